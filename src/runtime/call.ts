@@ -1,0 +1,65 @@
+import type { Json } from "../hooks/context.js";
+import type { Deadlines, Waiter } from "./deadlines.js";
+import { HandlerTimeout } from "./failure.js";
+import type { Handler } from "./registry.js";
+
+export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
+  typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+
+/** One call of one handler. Whatever the handler does ends up in `state` and `value`; nothing here throws. */
+export class Call {
+  state: "pending" | "returned" | "error" | "timeout" = "pending";
+  /** The result, or what was thrown. */
+  value: unknown;
+  endedMs = 0;
+  readonly startedMs = performance.now();
+  #waiting: { deadlines: Deadlines; waiter: Waiter; onEnd(call: Call): void } | undefined;
+
+  constructor(readonly handler: Handler) {}
+
+  /** Leaves the call pending if the handler returns one. */
+  start(event: Json, ctx: Json): void {
+    const { run } = this.handler;
+    try {
+      const returned = run(event, ctx);
+      if (isThenable(returned)) {
+        Promise.resolve(returned).then(
+          (value) => this.end("returned", value),
+          (error) => this.end("error", error),
+        );
+      } else {
+        this.end("returned", returned);
+      }
+    } catch (error) {
+      this.end("error", error);
+    }
+  }
+
+  /** Waits for a pending call. The budget starts here, once the handler's synchronous part has returned. */
+  wait(deadlines: Deadlines, timeoutMs: number, onEnd: (call: Call) => void): void {
+    const expire = () => this.end("timeout", new HandlerTimeout(timeoutMs));
+    const waiter = { dueMs: performance.now() + timeoutMs, position: 0, timer: undefined, expire };
+    this.#waiting = { deadlines, waiter, onEnd };
+    deadlines.add(waiter);
+  }
+
+  /** Turns a returned call into a failed one, for a result that cannot be read or merged. */
+  fail(error: unknown): void {
+    this.state = "error";
+    this.value = error;
+  }
+
+  /** The first ending counts: a late value or rejection is discarded. */
+  end(state: "returned" | "error" | "timeout", value: unknown): void {
+    if (this.state !== "pending") return;
+    this.state = state;
+    this.value = value;
+    this.endedMs = performance.now();
+    const waiting = this.#waiting;
+    if (!waiting) return;
+    // A plugin may keep a hung promise for ever, and with it this call. The dispatch must not stay with it.
+    this.#waiting = undefined;
+    waiting.deadlines.remove(waiting.waiter);
+    waiting.onEnd(this);
+  }
+}
