@@ -1,0 +1,51 @@
+import type { MetricDefinition } from "./definitions.js";
+
+/** Validated ids only: a malformed or overlong exemplar makes Prometheus refuse the whole scrape. */
+export interface ExemplarLabels {
+  trace_id?: string;
+  upstream_request_id_hash?: string;
+}
+
+export interface Exemplar {
+  labelSet: ExemplarLabels;
+  value: number;
+  timestamp: number;
+}
+
+/** The numbers of one label combination. Plain fields, handed to prom-client only when it is scraped. */
+export class Series {
+  /** A counter's or gauge's value, or a histogram's sum. */
+  value = 0;
+  touchedMs = 0;
+  /** Its share of the scrape, or 0 for a series that is always kept. */
+  bytes = 0;
+  readonly #bounds: readonly number[];
+  /** Not cumulative. The last is for values above every bound. */
+  readonly counts: Float64Array;
+  readonly exemplars: (Exemplar | undefined)[] = [];
+
+  constructor(
+    readonly definition: MetricDefinition,
+    readonly labelValues: readonly string[],
+  ) {
+    this.#bounds = definition.buckets ?? [];
+    this.counts = new Float64Array(this.#bounds.length + 1);
+  }
+
+  add(amount = 1): void {
+    this.value += amount;
+  }
+
+  set(value: number): void {
+    this.value = value;
+  }
+
+  observe(value: number, exemplar?: ExemplarLabels): void {
+    const bounds = this.#bounds;
+    let bucket = 0;
+    while (bucket < bounds.length && value > (bounds[bucket] as number)) bucket++;
+    (this.counts[bucket] as number)++;
+    this.value += value;
+    if (exemplar) this.exemplars[bucket] = { labelSet: exemplar, value, timestamp: this.touchedMs / 1000 };
+  }
+}

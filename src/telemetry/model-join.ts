@@ -1,0 +1,162 @@
+import type { Fields } from "../hooks/fields.js";
+import type { Attempt } from "./attempt.js";
+import type { Metrics } from "./metrics/index.js";
+import { countUsage, outcomeOfCall } from "./model-metrics.js";
+import type { Parent, Span } from "./spans.js";
+
+const MAX_UNMATCHED = 1024;
+/** How long a report waits for one that is known to be coming, and for one that merely might. */
+const EXPECTED_WAIT_MS = 5000;
+const POSSIBLE_WAIT_MS = 2000;
+const ATTACHED_MS = 60_000;
+const CLOCK_TOLERANCE_MS = 1000;
+
+/** One account of a finished model call: a gateway's, or ours from the wire (it has `fields.via`). */
+export interface Report {
+  fields: Fields;
+  startAt: number;
+  endAt: number;
+  runId: string | undefined;
+  agentId: string | undefined;
+  attempt: Attempt | undefined;
+  parent: Parent | undefined;
+  /** Already open, for a call that is a trace of its own. */
+  span: Span | undefined;
+  /** The span id that the gateway gave the call and sent upstream in `traceparent`. */
+  callSpanId: string | undefined;
+  root: boolean;
+  posted: boolean;
+}
+
+/** The gateway knows its own names and budget; the wire knows usage, status and request id. */
+function combine(gateway: Report, wire: Report): Report {
+  const { provider, model, callId, contextTokenBudget, durationMs } = gateway.fields;
+  const own = Object.entries({ provider, model, callId, contextTokenBudget, durationMs });
+  // To the wire, a gateway that times out or hangs up after the last event looks like an abort.
+  const verdict =
+    outcomeOfCall(wire.fields) === "error" && outcomeOfCall(gateway.fields) !== "aborted" ? wire : gateway;
+  const fields = {
+    ...gateway.fields,
+    ...wire.fields,
+    ...Object.fromEntries(own.filter(([, value]) => value !== undefined)),
+    outcome: verdict.fields.outcome,
+    failureKind: verdict.fields.failureKind,
+  };
+  return { ...gateway, fields };
+}
+
+const overlap = (gateway: Report, wire: Report): boolean =>
+  gateway.posted &&
+  !gateway.root &&
+  gateway.fields.model === wire.fields.model &&
+  Math.abs(gateway.startAt - wire.startAt) <= CLOCK_TOLERANCE_MS &&
+  Math.abs(gateway.endAt - wire.endAt) <= CLOCK_TOLERANCE_MS;
+
+class Side {
+  /** Reports without a partner so far, oldest first. */
+  readonly unmatched = new Set<Report>();
+  readonly running = new Map<string | undefined, number>();
+}
+
+/** Counts a call once when both a gateway and the proxy or `fetch` wrapper report it. */
+export class ModelJoin {
+  readonly #gateway = new Side();
+  readonly #wire = new Side();
+  readonly #held = new Map<Report, { dueMs: number; expected: boolean }>();
+  /** When a gateway last posted a model call or its status. */
+  gatewaySeenMs = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    readonly metrics: Metrics,
+    readonly count: (report: Report) => void,
+  ) {}
+
+  get size(): number {
+    return this.#held.size;
+  }
+
+  /** Tracks calls in progress, which tells the other side that a second report will come. */
+  running({ fields, callSpanId }: Report, change: 1 | -1): void {
+    if (!callSpanId) return;
+    const { running } = fields.via ? this.#wire : this.#gateway;
+    const calls = (running.get(callSpanId) ?? 0) + change;
+    if (calls > 0) running.set(callSpanId, calls);
+    else running.delete(callSpanId);
+  }
+
+  add(report: Report, nowMs: number): void {
+    const { via } = report.fields;
+    const [own, other] = via ? [this.#wire, this.#gateway] : [this.#gateway, this.#wire];
+    report.attempt?.expect();
+    if (report.span || (via && !report.callSpanId)) {
+      this.count(report);
+      return;
+    }
+    if (report.posted && !via) this.gatewaySeenMs = nowMs;
+    // While the wire still carries a retry under this traceparent, that one is the gateway's call.
+    const coming = other.running.has(report.callSpanId);
+    const partner = coming && !via ? undefined : this.#partnerOf(report, own, other);
+    if (partner) {
+      other.unmatched.delete(partner);
+      this.#merge(report, partner);
+      return;
+    }
+
+    own.unmatched.add(report);
+    const expected = coming || (via === "proxy" && nowMs - this.gatewaySeenMs < ATTACHED_MS);
+    if (expected || via === "proxy" || report.posted) {
+      this.#held.set(report, { expected, dueMs: nowMs + (expected ? EXPECTED_WAIT_MS : POSSIBLE_WAIT_MS) });
+      this.metrics.beforeScrape.add(this.#releaseUnexpected);
+    } else {
+      this.count(report);
+    }
+    for (const oldest of own.unmatched) {
+      if (own.unmatched.size <= MAX_UNMATCHED) break;
+      own.unmatched.delete(oldest);
+      this.#release(oldest);
+    }
+  }
+
+  /** Counts the reports that have waited long enough, or without a time, all of them. */
+  sweep(nowMs = Number.POSITIVE_INFINITY): void {
+    for (const [report, { dueMs }] of this.#held) if (dueMs <= nowMs) this.#release(report);
+  }
+
+  // A scrape shows every finished call, unless its second report is known to be on the way.
+  readonly #releaseUnexpected = () => {
+    for (const [report, { expected }] of this.#held) if (!expected) this.#release(report);
+  };
+
+  #release(report: Report): void {
+    if (this.#held.delete(report)) this.count(report);
+  }
+
+  // OpenClaw's own exporter puts other ids into `traceparent`, and then only model and time are left to go by.
+  #partnerOf(report: Report, own: Side, other: Side): Report | undefined {
+    const distance = ({ endAt }: Report) => Math.abs(endAt - report.endAt);
+    let byId: Report | undefined;
+    let byTime: Report | undefined;
+    for (const candidate of other.unmatched) {
+      if (report.callSpanId && candidate.callSpanId === report.callSpanId) byId = candidate;
+      const fits = report.fields.via ? overlap(candidate, report) : overlap(report, candidate);
+      const spokenFor = own.running.has(candidate.callSpanId) || other.running.has(report.callSpanId);
+      if (fits && !spokenFor && (!byTime || distance(candidate) < distance(byTime))) byTime = candidate;
+    }
+    if (byId ?? byTime) this.metrics.joinedCalls.at(byId ? "traceparent" : "time").add();
+    return byId ?? byTime;
+  }
+
+  #merge(report: Report, partner: Report): void {
+    const [gateway, wire] = report.fields.via ? [partner, report] : [report, partner];
+    const combined = combine(gateway, wire);
+    if (this.#held.delete(partner)) {
+      this.count(combined);
+      wire.attempt?.counted();
+      return;
+    }
+    // The partner was counted alone. What is left to add is usage that it lacked.
+    const adds = !partner.fields.usage && !partner.attempt?.covered;
+    if (adds) countUsage(this.metrics, combined.fields, combined.agentId);
+    report.attempt?.counted(adds || report.attempt !== partner.attempt ? combined.fields : undefined);
+  }
+}

@@ -1,0 +1,143 @@
+import fc from "fast-check";
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { parseEventLine } from "../../src/sidecar/event-line.js";
+import { observed } from "../support/observed.js";
+
+beforeEach(() => vi.useFakeTimers());
+afterEach(() => vi.useRealTimers());
+
+const traceId = "a".repeat(32);
+const spanIdOf = (call) => String(call).padStart(16, "b");
+const HASH = "sha256:0123456789ab";
+
+function bothWaysIn() {
+  const { dispatch, telemetry, ...rest } = observed();
+  const post = (line) => telemetry.record([parseEventLine(line, Date.now()).observation]);
+  let calls = 0;
+  const gateway = (call, event, hook = "model_call_ended") =>
+    post({
+      hook,
+      event: {
+        runId: "r",
+        callId: "c",
+        provider: "my-openai",
+        model: "m",
+        outcome: "completed",
+        durationMs: 10,
+        contextTokenBudget: 1000,
+        ...event,
+      },
+      ctx: { trace: { traceId, spanId: spanIdOf(call) } },
+    });
+  function wireStart(call) {
+    const started = {
+      callId: `wire-${calls++}`,
+      via: "proxy",
+      provider: "openai",
+      model: "m",
+      contextTokenBudget: 9000,
+    };
+    const ctx = { traceparent: `00-${traceId}-${spanIdOf(call)}-01` };
+    dispatch("model_call_started", started, ctx);
+    const ended = {
+      outcome: "completed",
+      durationMs: 9,
+      httpStatus: 200,
+      upstreamRequestIdHash: HASH,
+      usage: { input: 500, output: 5 },
+    };
+    return (event) => dispatch("model_call_ended", { ...started, ...ended, ...event }, ctx);
+  }
+  async function totals() {
+    await vi.advanceTimersByTimeAsync(10_000);
+    const counted = await rest.metrics();
+    return {
+      calls: counted.sum("hookscope_model_calls_total"),
+      input: counted.sum("gen_ai_client_token_usage_sum", { gen_ai_token_type: "input" }),
+    };
+  }
+  return { ...rest, post, gateway, wireStart, wire: (call, event) => wireStart(call)(event), totals };
+}
+
+test.each(["gateway", "wire"])(
+  "one call counts once when the %s reports first, with the best of each report",
+  async (first) => {
+    const { gateway, wire, totals, spans } = bothWaysIn();
+    const reports = [() => gateway(1, { usage: { input: 1 } }), () => wire(1)];
+    for (const report of first === "gateway" ? reports : reports.reverse()) report();
+    expect(await totals()).toEqual({ calls: 1, input: 500 });
+    const best = {
+      "gen_ai.provider.name": "my-openai",
+      contextTokenBudget: 1000,
+      "http.response.status_code": 200,
+      upstreamRequestIdHash: HASH,
+    };
+    expect(spans("chat")).toMatchObject([{ attributes: best }]);
+  },
+);
+
+test("with a gateway attached, a scrape between the two reports waits for the second", async () => {
+  const { post, gateway, wire, metrics } = bothWaysIn();
+  post({ signal: "source_status", event: { kind: "openclaw" } });
+  wire(1);
+  expect((await metrics()).sum("hookscope_model_calls_total")).toBe(0);
+  gateway(1);
+  expect((await metrics()).sum("hookscope_model_calls_total", { gen_ai_provider_name: "my-openai" })).toBe(1);
+});
+
+test("two proxied calls with one traceparent stay two", async () => {
+  const { gateway, wire, totals, metrics } = bothWaysIn();
+  wire(1, { outcome: "error", httpStatus: 500, usage: undefined });
+  wire(1);
+  gateway(1);
+  expect(await totals()).toEqual({ calls: 2, input: 500 });
+  expect((await metrics()).sum("hookscope_model_calls_total", { outcome: "error" })).toBe(1);
+});
+
+test("where the ids differ, model and time match a call, and that is counted", async () => {
+  const { gateway, wire, totals, metrics } = bothWaysIn();
+  wire(1);
+  gateway(2, { model: "another" });
+  gateway(3, { durationMs: 60_000 });
+  gateway(4);
+  expect(await totals()).toEqual({ calls: 3, input: 500 });
+  expect((await metrics()).select("hookscope_model_calls_joined_total")).toMatchObject([
+    { labels: { by: "time" }, value: 1 },
+  ]);
+});
+
+test("a gateway's timeout is not turned into an abort by the connection that it closed", async () => {
+  const { gateway, wire, metrics } = bothWaysIn();
+  wire(1, { outcome: "error", failureKind: "aborted" });
+  gateway(1, { outcome: "error", failureKind: "timeout" });
+  expect((await metrics()).sum("gen_ai_client_operation_duration_seconds_count", { error_type: "timeout" })).toBe(1);
+});
+
+test("in any order, with scrapes and pauses between, each call and its tokens count once", () =>
+  fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.nat(), { minLength: 40, maxLength: 40 }),
+      fc.boolean(),
+      async (choices, gatewayHasUsage) => {
+        const { post, gateway, wireStart, totals, metrics } = bothWaysIn();
+        const usage = gatewayHasUsage ? { input: 500, output: 5 } : undefined;
+        const calls = [1, 2, 3];
+        const posted = calls.flatMap((call) => [
+          () => gateway(call, {}, "model_call_started"),
+          () => gateway(call, { usage }),
+        ]);
+        posted.push(() =>
+          post({
+            hook: "llm_output",
+            event: { runId: "r", provider: "my-openai", model: "m", usage: { input: 1500, output: 15 } },
+          }),
+        );
+        const noise = [metrics, () => vi.advanceTimersByTimeAsync(6000), metrics];
+        const queues = [posted, noise, ...calls.map((call) => [wireStart(call)])];
+        for (const choice of choices) await queues[choice % queues.length].shift()?.();
+        for (const step of queues.flat()) await step();
+        expect(await totals()).toEqual({ calls: 3, input: 1500 });
+      },
+    ),
+    { seed: 5, numRuns: 60 },
+  ));
