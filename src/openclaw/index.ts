@@ -1,0 +1,4 @@
+import { loadSdk } from "./gateway.js";
+import { createPlugin } from "./plugin.js";
+
+export default createPlugin(loadSdk);
