@@ -1,0 +1,125 @@
+import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { startCollector } from "../support/otlp.js";
+import { scratchFolder } from "../support/scratch.js";
+import { hookscope, startSidecar } from "../support/sidecar.js";
+
+const folder = scratchFolder();
+
+function pluginFile(id, body) {
+  const path = join(folder, `${id}.js`);
+  writeFileSync(path, `export default { id: "${id}", register(api) { ${body} } };`);
+  return path;
+}
+
+test("--help lists the commands and flags", async () => {
+  expect((await hookscope(["--help"])).stdout).toMatch(/serve.*demo.*doctor.*raw/s);
+  expect((await hookscope(["serve", "--help"])).stdout).toContain("--raw-stream-path <file>");
+});
+
+test.concurrent.each([
+  [["--prot", "1"], {}, "--prot"],
+  [["--config", "absent.yaml"], {}, "absent.yaml"],
+  [["--raw-stream-path", "/dev/null/capture.jsonl"], {}, "/dev/null/capture.jsonl"],
+  [["--plugin", "absent.js"], {}, "absent.js"],
+  [["--state-dir", "/dev/null/state"], { HOOKSCOPE_TOKEN: "" }, "/dev/null/state"],
+  [[], { OTEL_EXPORTER_OTLP_ENDPOINT: "127.0.0.1:4318" }, "OTEL_EXPORTER_OTLP_ENDPOINT"],
+])("start-up with %j %j stops with one line that names it", async (args, env, named) => {
+  const { code, stdout, stderr } = await hookscope(["serve", "--port", "0", ...args], { env });
+  expect([code, stdout, stderr.split("\n")]).toEqual([1, "", [expect.stringContaining(named), ""]]);
+});
+
+test("a port in use is named", async () => {
+  const { port } = new URL((await startSidecar()).url);
+  const { code, stderr } = await hookscope(["serve", "--port", port]);
+  expect([code, stderr]).toEqual([1, `hookscope: port ${port} on 127.0.0.1 is in use: choose another with --port\n`]);
+});
+
+test("a body sent in chunks is read, up to the limit", async () => {
+  const { request } = await startSidecar();
+  const post = (...chunks) =>
+    request("/v1/events", { method: "POST", body: new Blob(chunks).stream(), duplex: "half" });
+  expect(await (await post('{"hook":', '"message_sent"}')).json()).toEqual({ accepted: 1, rejected: [] });
+  expect((await post(...Array(40).fill(" ".repeat(2 ** 20)))).status).toBe(413);
+});
+
+test("the token is generated once, kept private, and never printed", async () => {
+  const options = { home: scratchFolder(), env: { HOOKSCOPE_TOKEN: "" } };
+  const path = join(options.home, ".hookscope", "token");
+  await (await startSidecar([], options)).stop();
+  const token = readFileSync(path, "utf8").trim();
+  const sidecar = await startSidecar([], options);
+  const status = async (headers) => (await sidecar.request("/v1/approvals", { headers })).status;
+  expect([await status(), await status({ authorization: `Bearer ${token}` })]).toEqual([401, 200]);
+  expect([statSync(path).mode & 0o777, (sidecar.stdout + sidecar.stderr).includes(token)]).toEqual([0o600, false]);
+});
+
+test("only traces are exported, under the standard variables, without the command line", async () => {
+  const collector = await startCollector();
+  const env = {
+    ...collector.env,
+    OTEL_SERVICE_NAME: "edge",
+    OTEL_RESOURCE_ATTRIBUTES: "deployment.environment.name=test",
+  };
+  const sidecar = await startSidecar(["--upstream", "a=http://127.0.0.1:9/?key=in-the-command-line"], { env });
+  expect(await sidecar.stop()).toBe(0);
+  expect(collector.spans.map(({ name }) => name)).toEqual(["hook gateway_start", "hook gateway_stop"]);
+  expect(collector.spans[0].resource).toMatchObject({ "service.name": "edge", "deployment.environment.name": "test" });
+  expect([[...collector.paths], Buffer.concat(collector.bodies).includes("in-the-command-line")]).toEqual([
+    ["/v1/traces"],
+    false,
+  ]);
+});
+
+test("a stop finishes the request in progress, then stops plugins and exports open runs", async () => {
+  const plugin = pluginFile(
+    "slow",
+    `api.on("gateway_start", ({ port }) => api.logger.info("started on " + port));
+     api.on("gateway_stop", () => api.logger.info("stopped"));
+     api.on("message_sending", () => new Promise((resolve) => setTimeout(resolve, 500, { content: "done" }, api.logger.info("called"))));`,
+  );
+  const collector = await startCollector();
+  const sidecar = await startSidecar(["--plugin", plugin], { env: collector.env });
+  const answer = sidecar.post("/v1/hooks/message_sending", { event: {}, ctx: { runId: "r" } });
+  await vi.waitUntil(() => sidecar.stderr.includes("called"), { timeout: 20_000 });
+  expect(await sidecar.stop()).toBe(0);
+  expect((await answer).body.result).toEqual({ content: "done" });
+  expect(sidecar.stderr).toMatch(new RegExp(`started on ${new URL(sidecar.url).port}.*called.*stopped`, "s"));
+  expect(collector.spans.map(({ name }) => name)).toEqual(expect.arrayContaining(["invoke_agent", "handler slow"]));
+});
+
+test("a plugin's stray rejection does not end the sidecar", async () => {
+  const plugin = pluginFile(
+    "stray",
+    'api.on("message_sent", ({ content }) => void Promise.reject(new Error(content)));',
+  );
+  const sidecar = await startSidecar(["--plugin", plugin]);
+  await sidecar.post("/v1/hooks/message_sent", { event: { content: "private words" } });
+  expect([(await sidecar.request("/readyz")).status, await sidecar.stop()]).toEqual([200, 0]);
+  expect(sidecar.stderr).toMatch(/unhandled rejection: Error at \S*stray.js/);
+  expect(sidecar.stderr).not.toContain("private words");
+});
+
+test("doctor shows a running sidecar's plugins, or checks the given ones by itself", async () => {
+  const plugin = pluginFile(
+    "nosy",
+    'api.on("llm_input", () => {}); api.on("message_sent", () => {}, { timeoutMs: 40 });',
+  );
+  const sidecar = await startSidecar(["--plugin", plugin]);
+  const { port } = new URL(sidecar.url);
+  const running = await hookscope(["doctor", "--url", sidecar.url]);
+  await sidecar.stop();
+  const offline = await hookscope(["doctor", "--port", port, "--plugin", plugin]);
+  expect(running.stdout).toContain("Not capturing raw streams");
+  for (const { code, stdout } of [running, offline]) {
+    expect(code).toBe(1);
+    expect(stdout).toMatch(
+      /REFUSED llm_input.*allowConversationAccess.*nosy: priority 0, timeout 40 ms from the plugin.*1 problem found/s,
+    );
+  }
+  expect([running.stdout.split("\n")[0], offline.stdout.split("\n")[0]]).toEqual([
+    expect.stringContaining("is running at"),
+    expect.stringContaining("No sidecar answers"),
+  ]);
+});
