@@ -19,7 +19,7 @@ const inDist = (path) => fileURLToPath(new URL(`../dist/${path}`, import.meta.ur
 const nowMicros = () => Number(process.hrtime.bigint() / 1000n);
 
 // The plugin, its HTTP client, and the gateway's hook runner.
-const FILES = /\/plugin\/(?:openclaw|hooks)\/|^node:_http_(?:client|agent)|\/dist\/hooks-[\w-]+\.mjs$/;
+const FILES = /\/plugin\/index\.js|^node:_http_(?:client|agent)|\/dist\/hooks-[\w-]+\.mjs$/;
 // What builds and delivers the events that the plugin asks for.
 const FUNCTIONS =
   /^(?:dispatch(?:PluginAgentEventSubscriptions|DiagnosticEvent|ModelCall\w+Hook)|emitMessageReceivedHooks)$/;

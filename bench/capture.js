@@ -5,7 +5,7 @@ import { appendFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createCapture } from "../dist/capture/writer.js";
+import { createCapture } from "../dist/index.js";
 import { cpuMicros, medians, reportRatio } from "./measure.js";
 
 const folder = mkdtempSync(join(tmpdir(), "hookscope-bench-"));

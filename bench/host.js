@@ -2,10 +2,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createRuntime } from "../dist/index.js";
-import { createHandler } from "../dist/runtime/registry.js";
-import { Runner } from "../dist/runtime/runner.js";
 import { cpuMicros, medians, reportGrowth, time } from "./measure.js";
+import { fromSource } from "./source.js";
+
+const { createRuntime } = await fromSource("index");
+const { createHandler } = await fromSource("runtime/registry");
+const { Runner } = await fromSource("runtime/runner");
 
 const message = { role: "toolResult", content: "ok", details: { exitCode: 0 } };
 const prompt = { prompt: "hi", messages: [] };

@@ -1,7 +1,9 @@
 // What the live page costs: for each span that it keeps, and for each answer to the browser.
 import { createRuntime, createTelemetry } from "../dist/index.js";
-import { pageRoutes } from "../dist/sidecar/page/index.js";
 import { cpuMicros, medians, reportGrowth, time } from "./measure.js";
+import { fromSource } from "./source.js";
+
+const { pageRoutes } = await fromSource("sidecar/page/index");
 
 const USUAL_SPANS = 20_000;
 const USUAL_TOOL_CALLS = 3;

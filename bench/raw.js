@@ -6,10 +6,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { createCapture } from "../dist/capture/writer.js";
-import { hashRequestId } from "../dist/traffic/response-headers.js";
+import { createCapture } from "../dist/index.js";
 import { medians, reportGrowth } from "./measure.js";
+import { fromSource } from "./source.js";
 
+const { hashRequestId } = await fromSource("traffic/response-headers");
 const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const CHUNKS_PER_CALL = 100;
 /** About 24 MB, so that ten times as many nearly fill the default cap. */

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 
 const at = (path) => fileURLToPath(new URL(path, import.meta.url));
 const node = at("../.tools/conda/bin/node");
-const all = readdirSync(at(".")).flatMap((file) => /^(?!run\.|measure\.)(.+)\.js$/.exec(file)?.[1] ?? []);
+const all = readdirSync(at(".")).flatMap((file) => /^(?!run\.|measure\.|source\.)(.+)\.js$/.exec(file)?.[1] ?? []);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : all;
 
 function stop(message) {

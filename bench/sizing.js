@@ -9,10 +9,11 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { gzipSync } from "node:zlib";
-import { HOOK_NAMES } from "../dist/hooks/catalog.js";
-import { HANDLER_OUTCOMES } from "../dist/hooks/outcome.js";
+import { HOOK_NAMES } from "../dist/index.js";
 import { parseMetrics } from "../test/support/exposition.js";
+import { fromSource } from "./source.js";
 
+const { HANDLER_OUTCOMES } = await fromSource("hooks/outcome");
 const MAIN = fileURLToPath(new URL("../dist/cli/main.js", import.meta.url));
 const DEMO_MS = 45_000;
 const NAMES = 200;

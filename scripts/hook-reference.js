@@ -1,17 +1,17 @@
-// Writes docs/hooks.md from the built catalog. Usage: npm run build && node scripts/hook-reference.js
+// The text of docs/hooks.md, from the catalog and its built types.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { catalog } from "../dist/hooks/catalog.js";
-import { defaultTimeoutMs } from "../dist/runtime/registry.js";
+import { catalog } from "../src/hooks/catalog.ts";
+import { defaultTimeoutMs } from "../src/runtime/registry.ts";
 
 const at = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
 
 const INTRODUCTION = `# Hook reference
 
-<!-- Generated from src/hooks/catalog by scripts/hook-reference.js. -->
+<!-- Generated from src/hooks/catalog by npm run docs. -->
 
 A plugin subscribes with \`api.on(name, handler, options)\`; see [Writing a plugin](plugins.md). A gateway emits with
 \`runtime.dispatch(name, event, ctx)\`; see [Embedding](embedding.md) for the rules that apply around each hook.
@@ -98,5 +98,3 @@ export function hookReference() {
   ];
   return `${[INTRODUCTION, table.join("\n"), ...hooks.map((hook) => section(hook, types))].join("\n\n")}\n`;
 }
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) writeFileSync(at("docs/hooks.md"), hookReference());

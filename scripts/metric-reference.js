@@ -1,8 +1,6 @@
-// Writes docs/metrics.md from the built definitions. Usage: npm run build && node scripts/metric-reference.js
-import { writeFileSync } from "node:fs";
-import { fileURLToPath } from "node:url";
-import { LABEL_LIMITS, METRICS } from "../dist/telemetry/metrics/definitions.js";
-import { IDLE_MS } from "../dist/telemetry/metrics/limits.js";
+// The text of docs/metrics.md, from the metric definitions.
+import { LABEL_LIMITS, METRICS } from "../src/telemetry/metrics/definitions.ts";
+import { IDLE_MS } from "../src/telemetry/metrics/limits.ts";
 
 const TITLES = {
   dispatches: "Dispatches",
@@ -23,7 +21,7 @@ function section([group, title]) {
 
 export const metricReference = () => `# Metrics
 
-<!-- Generated from src/telemetry/metrics/definitions.ts by scripts/metric-reference.js. -->
+<!-- Generated from src/telemetry/metrics/definitions.ts by npm run docs. -->
 
 \`GET /metrics\` answers in Prometheus text, or in OpenMetrics when asked, as Prometheus does. OpenMetrics has the
 exemplars: \`trace_id\` on handler, run, tool and model latencies, and \`upstream_request_id_hash\` on a model call's. To
@@ -46,7 +44,3 @@ ${Object.entries(LABEL_LIMITS)
   .map(([label, limit]) => `| ${code(label)} | ${limit}${label === "hook" ? ", besides the known hooks" : ""} |`)
   .join("\n")}
 `;
-
-if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  writeFileSync(new URL("../docs/metrics.md", import.meta.url), metricReference());
-}

@@ -52,7 +52,12 @@ test("importing the library loads no server, SDK, transpiler or price list", () 
     cwd: root,
     encoding: "utf8",
   });
-  const packages = new Set([...loaded.matchAll(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/g)].map(([, name]) => name));
+  // The bundler marks where each module of a chunk came from.
+  const bundled = loaded
+    .match(/^file:.*\/dist\/chunks\/.*/gm)
+    .flatMap((url) => readFileSync(new URL(url), "utf8").match(/^\/\/ \S+$/gm) ?? []);
+  const origins = [loaded, ...bundled].join("\n");
+  const packages = new Set([...origins.matchAll(/.*node_modules\/((?:@[^/]+\/)?[^/]+)/g)].map(([, name]) => name));
   expect([...packages].sort()).toEqual([
     "@opentelemetry/api",
     "bintrees",

@@ -1,5 +1,5 @@
+import { createRequire } from "node:module";
 import { basename, extname } from "node:path";
-import { fileURLToPath } from "node:url";
 import { createJiti } from "jiti";
 import { isRecord } from "../hooks/context.js";
 import { textOf } from "../runtime/failure.js";
@@ -17,7 +17,7 @@ const SDK_MODULES = { "openclaw/plugin-sdk/plugin-entry": sdk, "openclaw/plugin-
 const jiti = createJiti(import.meta.url, {
   virtualModules: SDK_MODULES,
   // A plugin may lie anywhere, with no node_modules of its own.
-  alias: { hookscope: fileURLToPath(new URL("../index.js", import.meta.url)) },
+  alias: { hookscope: createRequire(import.meta.url).resolve("hookscope") },
   // The default cache is in the shared temporary folder, where another user could plant code.
   fsCache: false,
 });

@@ -8,7 +8,7 @@ import { createCapture } from "../../src/capture/writer.js";
 import { captureFiles, capturePath, eventually, range, storedLines } from "../support/raw-stream.js";
 import { smallDisk } from "../support/small-disk.js";
 
-const WRITER = new URL("../../dist/capture/writer.js", import.meta.url);
+const LIBRARY = new URL("../../dist/index.js", import.meta.url);
 
 function countingCapture(options) {
   const dropped = {};
@@ -26,7 +26,7 @@ function salvage(path) {
 }
 
 function writerScript(path, body) {
-  return `const { createCapture } = await import("${WRITER}");
+  return `const { createCapture } = await import("${LIBRARY}");
     let dropped = 0;
     const capture = createCapture({ path: ${JSON.stringify(path)}, onDrop: (_, lines) => { dropped += lines; } });
     ${body}`;

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { beforeAll, expect, test } from "vitest";
@@ -50,7 +50,13 @@ test.each(["tarball", "git URL"])(
     const project = scratchFolder();
     writeFileSync(join(project, "package.json"), '{ "type": "module" }');
     writeFileSync(join(project, "program.ts"), PROGRAM);
-    run(project, "npm", "install", sources[source], "@types/node@20");
+    run(project, "npm", "install", sources[source]);
+    // OpenClaw copies each of these while the gateway stands still, at about 4,000 a second.
+    expect(readdirSync(join(project, "node_modules"), { recursive: true }).length).toBeLessThan(2000);
+    const notices = readFileSync(join(project, "node_modules/hookscope/dist/THIRD-PARTY-LICENCES.txt"), "utf8");
+    expect(notices).toMatch(/^@opentelemetry\/sdk-node \S+ \(Apache-2\.0\)\s+Apache License/m);
+
+    run(project, "npm", "install", "@types/node@20");
     run(
       project,
       join(root, "node_modules/.bin/tsc"),

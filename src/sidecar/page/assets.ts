@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { extname } from "node:path";
+import { createRequire } from "node:module";
+import { extname, join } from "node:path";
 
-/** The build puts the compiled scripts and the static files here. The path holds from `src/` too. */
-const FOLDER = new URL("../../../dist/sidecar/page/browser/", import.meta.url);
+/** The build puts the compiled scripts and the static files here. */
+const FOLDER = join(createRequire(import.meta.url).resolve("hookscope/sidecar"), "../page/browser");
 const TYPES: Record<string, string> = {
   ".html": "text/html",
   ".css": "text/css",
@@ -18,7 +19,7 @@ export function readAssets(): Assets {
   for (const name of readdirSync(FOLDER)) {
     const type = TYPES[extname(name)];
     if (type)
-      assets.set(name, { contentType: `${type}; charset=utf-8`, body: readFileSync(new URL(name, FOLDER), "utf8") });
+      assets.set(name, { contentType: `${type}; charset=utf-8`, body: readFileSync(join(FOLDER, name), "utf8") });
   }
   return assets;
 }
