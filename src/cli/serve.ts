@@ -17,6 +17,7 @@ import { keepHeapSmall } from "./heap.js";
 import { listen, urlOf } from "./listen.js";
 import type { Settings } from "./settings.js";
 import { drain, type Running } from "./shutdown.js";
+import { onStrayError, strayErrorReporter } from "./stray-errors.js";
 import { ensureToken } from "./tokens.js";
 import { startTracing } from "./tracing.js";
 
@@ -59,7 +60,10 @@ export async function startSidecar(settings: Settings, bundled: PluginEntry[] = 
   const capture = rawStream.enabled ? createCapture({ ...rawStream, onDrop }) : undefined;
   // Plugins can read this, so it holds nothing but their own section.
   const config = { plugins: settings.plugins };
-  const plugins = [...bundled, ...(await loadPlugins({ config }))];
+  const plugins = [...bundled];
+  // Before loading, since a module can start work as it is imported.
+  onStrayError(plugins, strayErrorReporter(telemetry, log, logErrorText));
+  plugins.push(...(await loadPlugins({ config })));
   const approvals = createApprovalQueue();
   const { approve } = approvals;
   const runtime = createRuntime({ plugins, config, telemetry, approve, stateDir, logger: log, logErrorText });

@@ -63,19 +63,13 @@ export async function drain({ server, stopping, runtime, telemetry, proxy, captu
 }
 
 /** Announces the sidecar, and keeps the process alive until a signal has drained it. */
-export function runUntilSignal(sidecar: { url: string; log: Log; stop(): Promise<void> }): void {
+export function runUntilSignal(sidecar: { url: string; stop(): Promise<void> }): void {
   let stopping = false;
   // `npm start` passes on a signal that the terminal has already sent us, so a second one changes nothing.
-  const stop = (exitCode: number) => {
-    if (!stopping) void sidecar.stop().finally(() => process.exit(exitCode));
+  const stop = () => {
+    if (!stopping) void sidecar.stop().finally(() => process.exit(0));
     stopping = true;
   };
-  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => stop(0));
-  // A plugin's stray promise must not take every other plugin's gates down with it.
-  process.on("unhandledRejection", (error) => sidecar.log.error(`unhandled rejection: ${describeWithoutText(error)}`));
-  process.on("uncaughtException", (error) => {
-    sidecar.log.error(`stopping after an uncaught ${describeWithoutText(error)}`);
-    stop(1);
-  });
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, stop);
   console.log(`listening on ${sidecar.url}`);
 }

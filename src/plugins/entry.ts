@@ -46,6 +46,8 @@ export interface PluginApi {
 
 /** What the loader knows about a plugin that it found at a path. */
 export interface Installation {
+  /** The file or the package's folder that was loaded. */
+  path: string;
   source: string;
   rootDir: string;
   /** The manifest's `contracts.trustedToolPolicies`. */

@@ -63,6 +63,7 @@ export async function importPlugin(path: string, config: HostConfig): Promise<Pl
     // A promise from any part is passed on, to be refused as an asynchronous register.
     register: (api) => parts.map((part): unknown => part.register(api)).find((result) => result instanceof Promise),
     installation: {
+      path,
       source: entryFiles[0] ?? path,
       rootDir,
       trustedToolPolicies: manifest?.contracts?.trustedToolPolicies ?? [],

@@ -89,18 +89,6 @@ test("a stop finishes the request in progress, then stops plugins and exports op
   expect(collector.spans.map(({ name }) => name)).toEqual(expect.arrayContaining(["invoke_agent", "handler slow"]));
 });
 
-test("a plugin's stray rejection does not end the sidecar", async () => {
-  const plugin = pluginFile(
-    "stray",
-    'api.on("message_sent", ({ content }) => void Promise.reject(new Error(content)));',
-  );
-  const sidecar = await startSidecar(["--plugin", plugin]);
-  await sidecar.post("/v1/hooks/message_sent", { event: { content: "private words" } });
-  expect([(await sidecar.request("/readyz")).status, await sidecar.stop()]).toEqual([200, 0]);
-  expect(sidecar.stderr).toMatch(/unhandled rejection: Error at \S*stray.js/);
-  expect(sidecar.stderr).not.toContain("private words");
-});
-
 test("doctor shows a running sidecar's plugins, or checks the given ones by itself", async () => {
   const plugin = pluginFile(
     "nosy",

@@ -1,10 +1,12 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { createRuntime } from "../../create-runtime.js";
 import { createMemoryStore } from "../../host/index.js";
-import { loadPlugins } from "../../plugins/index.js";
+import { loadPlugins, type PluginEntry } from "../../plugins/index.js";
 import { oneLine, textOf } from "../../runtime/failure.js";
 import type { Status } from "../../sidecar/status.js";
 import { reachable, urlOf } from "../listen.js";
 import type { Settings } from "../settings.js";
+import { describeStrayError, onStrayError } from "../stray-errors.js";
 import { readToken } from "../tokens.js";
 import { gatewayReport } from "./gateway.js";
 import { pluginReport } from "./plugins.js";
@@ -47,13 +49,18 @@ function sidecarReport(url: string, status: Status): Report {
 }
 
 /** Registers the configured plugins as `serve` would, but dispatches nothing and leaves the state folder alone. */
-async function configuredPlugins({ plugins: section }: Settings): Promise<Report> {
+async function configuredPlugins({ plugins: section, logErrorText }: Settings): Promise<Report> {
   const config = { plugins: section };
+  const plugins: PluginEntry[] = [];
+  const strays = new Set<string>();
+  onStrayError(plugins, (error) => strays.add(`While loading: ${describeStrayError(error, logErrorText)}`));
   try {
-    const plugins = await loadPlugins({ config });
-    return pluginReport(
-      createRuntime({ plugins, config, telemetry: false, logger: {}, store: createMemoryStore() }).inspect(),
-    );
+    plugins.push(...(await loadPlugins({ config })));
+    const runtime = createRuntime({ plugins, config, telemetry: false, logger: {}, store: createMemoryStore() });
+    const { lines, problems } = pluginReport(runtime.inspect());
+    // A rejection is found to be unhandled only once the current tick is over.
+    await nextTurn();
+    return { lines: [...lines, ...strays], problems: problems + strays.size };
   } catch (error) {
     return { lines: [oneLine(textOf(error))], problems: 1 };
   }
