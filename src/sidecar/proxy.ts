@@ -56,7 +56,11 @@ export function createProxy({ runtime, capture, prices, upstreams: settings }: P
 
   return {
     upstreamNames: [...upstreams.keys()],
-    handle: (request, response) => serve(request.url ?? "", request, response),
+    handle(request, response) {
+      if (response.socket) serve(request.url ?? "", request, response);
+      // A pipelined request waits for its turn: until then Node would not tell us that its client has left.
+      else response.once("socket", () => serve(request.url ?? "", request, response));
+    },
     routes: new Hono().all("/*", ({ req: { raw } }) => {
       const { pathname, search } = new URL(raw.url);
       const client = new WebOutbound(raw.signal);

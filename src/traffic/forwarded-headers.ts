@@ -16,8 +16,8 @@ const HOP_BY_HOP = [
 ];
 // Our own server has answered `Expect`, and the other three are written anew.
 const NOT_SENT = new Set([...HOP_BY_HOP, "expect", "host", "accept-encoding", "content-length"]);
-// The last two would make a browser treat the sidecar's address as the provider's.
-const NOT_RETURNED = new Set([...HOP_BY_HOP, "alt-svc", "strict-transport-security"]);
+// The length is written anew. The last two would make a browser treat the sidecar's address as the provider's.
+const NOT_RETURNED = new Set([...HOP_BY_HOP, "content-length", "alt-svc", "strict-transport-security"]);
 
 export type Head = Pick<IncomingMessage, "headers" | "rawHeaders">;
 
@@ -34,7 +34,11 @@ export function requestHeaders(head: Head, host: string): string[] {
 
 /** The headers for the client, as alternating names and values. */
 export function responseHeaders(head: Head): string[] {
-  return endToEnd(head, NOT_RETURNED, []);
+  const returned = endToEnd(head, NOT_RETURNED, []);
+  const length = head.headers["content-length"];
+  // Node re-encodes a `Content-Disposition` that follows the length, then throws if the file name is not ASCII.
+  if (length) returned.push("Content-Length", length);
+  return returned;
 }
 
 export function single(headers: IncomingHttpHeaders, name: string): string | undefined {

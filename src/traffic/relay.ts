@@ -10,7 +10,10 @@ import type { Upstream } from "./upstream.js";
 
 /** The parts of `node:http`'s request and response that relaying needs. */
 export type Inbound = Readable & Head & { method?: string };
-export type Outbound = Writable & { writeHead(status: number, headers: string[]): unknown; flushHeaders(): void };
+export type Outbound = Writable & { writeHead(status: number, headers: string[]): unknown };
+
+/** Writing this sends the headers as they came. `flushHeaders` and an empty string would re-encode them as UTF-8. */
+const NO_BYTES = Buffer.alloc(0);
 
 export interface Route {
   upstream: Upstream;
@@ -87,7 +90,7 @@ export class Relay {
     this.#finish(failure);
     if (failure === "aborted") client.destroy();
     // Destroying at once would discard bytes that the client has yet to be sent.
-    else if (this.#response) client.write(last ?? "", () => client.destroy());
+    else if (this.#response) client.write(last ?? NO_BYTES, () => client.destroy());
     else if (failure === "terminated") {
       refuse(client, 503, "shutting_down", "the sidecar is stopping", this.#callHeaders());
     } else {
@@ -125,7 +128,7 @@ export class Relay {
       contentEncoding: headers["content-encoding"],
     });
     const returned = responseHeaders(response);
-    if (headers.location) this.#keepRedirectInside(returned);
+    if (headers.location) this.#translateLocation(returned);
     returned.push(...this.#callHeaders());
     client.writeHead(status, returned);
     this.#response = response;
@@ -149,9 +152,7 @@ export class Relay {
   /** Chunks that arrive in one turn of the event loop leave as one: most of a chunk's cost is the same at any size. */
   readonly #sendArrived = (): void => {
     if (this.#over) return;
-    const bytes = this.#takeArrived();
-    if (!bytes) this.client.flushHeaders();
-    else if (!this.client.write(bytes)) this.#response?.pause();
+    if (!this.client.write(this.#takeArrived() ?? NO_BYTES)) this.#response?.pause();
   };
 
   #takeArrived(): Buffer | undefined {
@@ -163,12 +164,11 @@ export class Relay {
     return bytes;
   }
 
-  /** We follow no redirect. One that stays under the upstream's base is pointed back at the proxy. */
-  #keepRedirectInside(headers: string[]): void {
+  /** We follow no redirect, but the client may. */
+  #translateLocation(headers: string[]): void {
     const { upstream, prefix, path } = this.route;
     const at = headers.findIndex((name, index) => index % 2 === 0 && name.toLowerCase() === "location") + 1;
-    const rest = at > 0 ? upstream.restOf(headers[at] as string, path) : undefined;
-    if (rest !== undefined) headers[at] = prefix + rest;
+    if (at > 0) headers[at] = upstream.locationFor(headers[at] as string, path, prefix);
   }
 
   #finish(failure?: Failure): void {

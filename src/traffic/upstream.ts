@@ -59,12 +59,15 @@ export class Upstream implements Destination {
     });
   }
 
-  /** For a redirect from `path` that stays under the base: what follows the base. */
-  restOf(location: string, path: string): string | undefined {
+  /**
+   * Where a redirect from `path` should send the client: back to `prefix` if it stays under the base, else to a whole
+   * URL, since the client would resolve a relative one against the sidecar.
+   */
+  locationFor(location: string, path: string, prefix: string): string {
     const target = URL.parse(location, this.#base.origin + path);
-    if (target?.origin !== this.#base.origin || !`${target.pathname}/`.startsWith(`${this.#basePath}/`))
-      return undefined;
-    return target.pathname.slice(this.#basePath.length) + target.search;
+    if (target?.origin !== this.#base.origin) return location;
+    if (!`${target.pathname}/`.startsWith(`${this.#basePath}/`)) return target.href;
+    return prefix + target.pathname.slice(this.#basePath.length) + target.search;
   }
 
   close(): void {

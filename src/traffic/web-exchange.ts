@@ -39,10 +39,6 @@ export class WebOutbound extends Writable implements Outbound {
     this.#respond(new Response(STATUSES_WITHOUT_BODY.includes(status) ? null : this.#openBody(), { status, headers }));
   }
 
-  flushHeaders(): void {
-    // `writeHead` has handed them over.
-  }
-
   override _write(chunk: Buffer, _encoding: string, written: () => void): void {
     if (chunk.length > 0) this.#body?.enqueue(chunk);
     if ((this.#body?.desiredSize ?? 0) < 0) this.#awaitingRead = written;

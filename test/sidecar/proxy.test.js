@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { request } from "node:http";
-import { createServer } from "node:net";
+import { connect, createServer } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, it, vi } from "vitest";
@@ -98,6 +98,29 @@ describe.each(PROXIES)("the %s", (way) => {
       "x-hookscope-trace-id": ctx.traceId,
     });
     expect(response.headers["x-hop"]).toBeUndefined();
+  });
+
+  // Mounted, headers that go ahead of their body are encoded by the gateway's server.
+  it.each(way === "proxy" ? [0, 50] : [0])(
+    "passes on non-ASCII headers that lead the body by %i ms",
+    async (pauseMs) => {
+      const value = Buffer.from('attachment; filename="résumé 日本.txt"').toString("latin1");
+      const tap = await open(async ({ socket }) => {
+        const head = `HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Disposition: ${value}\r\n\r\n`;
+        socket.write(head, "latin1");
+        if (pauseMs) await setTimeout(pauseMs);
+        socket.end("ok");
+      });
+      expect(await send(tap.baseUrl, "/v1/files/1/content")).toMatchObject({
+        headers: { "content-disposition": value, "content-length": "2" },
+        body: Buffer.from("ok"),
+      });
+    },
+  );
+
+  it("resolves a relative redirect that leaves the base against the upstream, not the sidecar", async () => {
+    const tap = await open(answering([], { status: 307, headers: { location: "/proxy/other/x?a=1" } }), "/base");
+    expect((await send(tap.baseUrl, CHAT)).headers.location).toBe(`${tap.upstream.url}/proxy/other/x?a=1`);
   });
 
   it("keeps a chunked body framed on a method that usually has none", async () => {
@@ -203,5 +226,31 @@ describe.each(PROXIES)("the %s", (way) => {
     expect(tap.ended.map(({ failureKind }) => failureKind)).toEqual(["terminated", "terminated"]);
     await expect(streaming.text()).rejects.toThrow();
     expect((await waiting).status).toBe(503);
+  });
+});
+
+describe("pipelined requests", () => {
+  async function pipeline(answer) {
+    const upstream = await startUpstream(answer);
+    const tap = await openWay("proxy", upstream.url);
+    const { port, pathname } = new URL(tap.baseUrl);
+    const socket = connect(port, "127.0.0.1");
+    socket.write(`POST ${pathname}${CHAT} HTTP/1.1\r\nHost: localhost\r\nContent-Length: 2\r\n\r\n{}`.repeat(2));
+    await once(socket, "data");
+    return { upstream, tap, socket };
+  }
+
+  it("are each answered", async () => {
+    const { tap, socket } = await pipeline(answering(replies.chat.events));
+    expect((await tap.end(2)).outcome).toBe("completed");
+    socket.destroy();
+  });
+
+  it("leave no call open when their client goes", async () => {
+    const { upstream, tap, socket } = await pipeline(answering(replies.chatStream.events[0], { end: false }));
+    socket.destroy();
+    await tap.end();
+    expect(tap.ended.length).toBe(tap.started.length);
+    await Promise.all(upstream.requests.map(({ closed }) => closed));
   });
 });
