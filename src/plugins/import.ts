@@ -32,7 +32,9 @@ function explain(error: unknown): never {
 }
 
 async function importEntry(file: string): Promise<Exported> {
-  const exported = await jiti.import(file, { default: true }).catch(explain);
+  const imported = await jiti.import(file, { default: true }).catch(explain);
+  // Compiled to CommonJS, `export default` becomes `exports.default`, which an import wraps a second time.
+  const exported = (isRecord(imported) && !imported.register && imported.default) || imported;
   if (typeof exported === "function") return { register: exported as PluginEntry["register"] };
   const register = isRecord(exported) ? (exported.register ?? exported.activate) : undefined;
   if (typeof register !== "function") {

@@ -4,6 +4,8 @@ import type { PluginEntry } from "./entry.js";
 import { PluginLoadError } from "./load-error.js";
 import { resolveUserPath } from "./paths.js";
 
+const IMPORT_TIMEOUT_MS = 60_000;
+
 export interface LoadOptions {
   /** Files or package folders, relative to the working directory. */
   paths?: readonly string[];
@@ -11,6 +13,15 @@ export interface LoadOptions {
   config?: HostConfig;
   /** What `plugins.load.paths` are relative to: usually the config file's folder. */
   baseDir?: string;
+}
+
+/** A top-level `await` that never settles would hang start-up, or end the process without a word. */
+function inTime(importing: Promise<PluginEntry>): Promise<PluginEntry> {
+  return new Promise((resolve, reject) => {
+    const late = new Error(`its import did not finish within ${IMPORT_TIMEOUT_MS / 1000} s`);
+    const timer = setTimeout(reject, IMPORT_TIMEOUT_MS, late);
+    importing.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
 }
 
 /** Imports plugins from JavaScript or TypeScript, for `createRuntime`. They count as installed, not as bundled. */
@@ -23,7 +34,7 @@ export async function loadPlugins({ paths = [], config = {}, baseDir }: LoadOpti
       const realPath = realpathSync(path);
       // The transpiler and the validators are loaded only by a host that has a plugin to load.
       const { importPlugin } = await import("./import.js");
-      if (!plugins.has(realPath)) plugins.set(realPath, await importPlugin(realPath, config));
+      if (!plugins.has(realPath)) plugins.set(realPath, await inTime(importPlugin(realPath, config)));
     } catch (error) {
       throw new PluginLoadError(path, error);
     }

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { createRuntime } from "../../src/create-runtime.js";
 import { loadPlugins } from "../../src/plugins/index.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -10,6 +10,8 @@ const ON = 'api.on("before_dispatch", () => ({ handled: true, text: JSON.stringi
 const FUNCTION = `export default (api) => { ${ON} };`;
 const MANIFEST = "openclaw.plugin.json";
 const SDK = 'import { definePluginEntry } from "openclaw/plugin-sdk/plugin-entry";';
+const compiled = (entry) =>
+  `Object.defineProperty(exports, "__esModule", { value: true }); exports.default = ${entry};`;
 
 function folderWith(files) {
   const folder = scratchFolder();
@@ -38,6 +40,8 @@ it.each([
     "a.mjs",
     { "a.mjs": `export default { id: "p", register(api) { this.go(api) }, go(api) { ${ON} } };` },
   ],
+  ["an object compiled to CommonJS", "a.js", { "a.js": compiled(`{ id: "p", register(api) { ${ON} } }`) }],
+  ["a function compiled to CommonJS", "p.cjs", { "p.cjs": compiled(`(api) => { ${ON} }`) }],
   ["named exports", "a.mjs", { "a.mjs": `export const id = "p"; export function register(api) { ${ON} }` }],
   [
     "definePluginEntry",
@@ -103,6 +107,15 @@ it.each([
   ["plugin a failed to load: register must be synchronous", "a.mjs", { "a.mjs": "export default async () => {}" }],
 ])("says why it cannot load: %s", async (message, path, files) => {
   await expect(load(files, path)).rejects.toThrow(message);
+});
+
+it("gives up on an import that never finishes, and names the plugin", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+  const loading = load({ "a.mjs": "await new Promise(() => {});" }, "a.mjs").catch((error) => error.message);
+  await vi.waitUntil(() => vi.getTimerCount() > 0, 10_000);
+  vi.advanceTimersByTime(60_000);
+  expect(await loading).toMatch(/a\.mjs failed to load: its import did not finish within 60 s/);
 });
 
 it("checks settings against the manifest's schema, and fills in its defaults", async () => {
