@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { parse } from "yaml";
+import { parseDocument } from "yaml";
 import { z } from "zod";
 import { isRecord } from "../hooks/context.js";
 import { describeIssues } from "../sidecar/issues.js";
@@ -44,9 +44,20 @@ function readDocument(path: string): unknown {
   if (bytes.length > MAX_CONFIG_BYTES) throw new Error("it is over 1 MiB");
   if (bytes.includes(0) || !isUtf8(bytes)) throw new Error("it is not UTF-8 text");
   const text = new TextDecoder().decode(bytes);
-  if (path.endsWith(".json") && /^\s*\/[/*]/m.test(text)) throw new Error("JSON cannot hold comments; YAML can");
-  // JSON is YAML, so one parser reads both.
-  return parse(text, { logLevel: "error" }) ?? {};
+  // JSON is YAML, so one parser reads both. Only the JSON schema keeps it from taking a comment for a key or a value.
+  const json = /\.json$/i.test(path);
+  const document = parseDocument(text, { schema: json ? "json" : "core", merge: !json, logLevel: "error" });
+  const problems = [...document.errors, ...document.warnings];
+  // The parser's own message for these quotes the value, which may be a key.
+  const unresolved = problems.find(({ code }) => code === "TAG_RESOLVE_FAILED");
+  if (unresolved) {
+    const rule = json
+      ? "JSON has no comments, and its text needs double quotes"
+      : "a value that starts with ! needs quotes";
+    throw new Error(`line ${unresolved.linePos?.[0].line}: ${rule}`);
+  }
+  if (problems[0]) throw problems[0];
+  return document.toJS() ?? {};
 }
 
 /** A section whose lines are all commented out reads as null. A plugin's own `config` is left as it is. */

@@ -6,8 +6,8 @@ import { scratchFolder } from "../support/scratch.js";
 
 const folder = scratchFolder();
 
-function withFile(content, flags, env = {}) {
-  const config = join(folder, "hookscope.yaml");
+function withFile(content, flags, env = {}, name = "hookscope.yaml") {
+  const config = join(folder, name);
   writeFileSync(config, content);
   return loadSettings({ config, ...flags }, env);
 }
@@ -69,11 +69,35 @@ test.each([
   ["port: 1\nport: 2", "line 2"],
   ["plugins: { entries: { g: { hooks: { timeoutMs: 0 } } } }", "plugins.entries.g.hooks.timeoutMs"],
   ["plugins:\n  entries: {g: {config: {key: secret}\n", "line"],
+  ["plugins:\n  entries: {g: {config: {key: !secret }}}", "line 2: a value that starts with ! needs quotes"],
   ["- port", "expected object"],
   [Buffer.from("\ufeffport: 1", "utf16le"), "not UTF-8"],
 ])("a bad file is refused in one line that names the cause: %j", (content, cause) => {
   expect(() => withFile(content)).toThrow(cause);
   expect(() => withFile(content)).toThrow(/^config file \S+hookscope.yaml: (?!.*secret).*$/);
+});
+
+const jsonConfig = (config) =>
+  withFile(`{ "plugins": { "entries": {\n"g": { "config": ${config} } } } }`, {}, {}, "hookscope.json").plugins.entries
+    .g.config;
+
+test("a plugin's settings in a JSON file arrive as JSON would read them", () => {
+  const config = String.raw`{"a":[1,-2.5e3,null,true,"\u00e9\/\n"],"<<":{"url":"http://x/*"}}`;
+  expect(jsonConfig(config)).toEqual(JSON.parse(config));
+});
+
+test.each([
+  '{ "a": 1, // secret\n "forbidden": [] }',
+  '{ "a": ["x", /* secret */ "y"] }',
+  '{ "a": secret }',
+  '{ "a": “secret” }',
+])("what is not JSON is refused, not read as a plugin's text: %j", (config) => {
+  expect(() => jsonConfig(config)).toThrow(/json: line 2: JSON has no comments, and its text needs double quotes$/);
+});
+
+test("YAML's merge key shares settings between plugins", () => {
+  const file = "plugins: { entries: { a: { config: &shared { x: 1 } }, b: { config: { <<: *shared, y: 2 } } } }";
+  expect(withFile(file).plugins.entries.b.config).toEqual({ x: 1, y: 2 });
 });
 
 test("a bad flag or variable is named as it was given", () => {
