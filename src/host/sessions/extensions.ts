@@ -1,9 +1,10 @@
+import type { QueuedInjection } from "../../hooks/catalog/prompt.js";
 import { isText } from "../../hooks/context.js";
 import { isThenable } from "../../runtime/call.js";
 import type { Environment } from "../../runtime/dispatch.js";
 import type { Awaitable, SessionExtension } from "../../runtime/host-api.js";
 import { Registrations } from "../registrations.js";
-import { type Records, recordName, type SessionRecord, storable } from "./records.js";
+import { isExpired, type Records, recordName, type SessionRecord, storable } from "./records.js";
 import type { SessionTracker } from "./tracker.js";
 
 export interface SessionRow {
@@ -106,8 +107,8 @@ export class Extensions {
         state === undefined ? undefined : this.#project(pluginId, extension, { sessionKey, sessionId, state });
       return value === undefined ? [] : { pluginId, namespace, value };
     });
-    const pendingInjections = records.filter(({ kind }) => kind === "injection").length;
-    return { sessionKey, sessionId, pluginExtensions, pendingInjections };
+    const pending = records.filter(({ kind, value }) => kind === "injection" && !isExpired(value as QueuedInjection));
+    return { sessionKey, sessionId, pluginExtensions, pendingInjections: pending.length };
   }
 
   /** A projection that fails shows nothing: the state behind it may be what it was meant to hide. */

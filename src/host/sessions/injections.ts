@@ -7,7 +7,7 @@ import type { Awaitable, EnqueueResult, InjectionRefusal, NextTurnInjection } fr
 import type { Rule } from "../../runtime/runner.js";
 import { withHostField } from "../results.js";
 import { andThen } from "../waiting.js";
-import { type Records, recordName, type SessionRecord, storable } from "./records.js";
+import { isExpired, type Records, recordName, type SessionRecord, storable } from "./records.js";
 import { type SessionTracker, sessionKeyOf } from "./tracker.js";
 
 const MAX_TEXT_LENGTH = 32_768;
@@ -17,9 +17,6 @@ const FIELDS = { prepend_context: "prependContext", append_context: "appendConte
 
 /** `order` breaks ties within one millisecond. */
 type Stored = QueuedInjection & { order: number };
-
-const isExpired = ({ createdAt, ttlMs }: QueuedInjection): boolean =>
-  ttlMs !== undefined && Date.now() - createdAt > ttlMs;
 
 function parse(pluginId: string, injection: NextTurnInjection): QueuedInjection | InjectionRefusal {
   const { text, idempotencyKey: key, placement = "prepend_context", ttlMs } = injection;
@@ -118,7 +115,7 @@ export class Injections {
 
   /** A failing store costs the turn its injections, which stay queued, and nothing else. */
   #drain(sessionKey: string | undefined, ctx: Json): Awaitable<QueuedInjection[]> {
-    if (!sessionKey || this.#allowed.size === 0) return [];
+    if (!sessionKey) return [];
     const failed = (error: unknown) => this.#failed("read injections", error) ?? [];
     try {
       const drained = this.records.use(sessionKey, (records) => {

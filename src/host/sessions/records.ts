@@ -1,3 +1,4 @@
+import type { QueuedInjection } from "../../hooks/catalog/prompt.js";
 import type { Awaitable } from "../../runtime/host-api.js";
 import { andThen } from "../waiting.js";
 import type { SessionStore } from "./store.js";
@@ -20,6 +21,9 @@ export interface SessionRecord {
 
 export const recordName = (kind: RecordKind, pluginId: string, id: string): string =>
   JSON.stringify([kind, pluginId, id]);
+
+export const isExpired = ({ createdAt, ttlMs }: QueuedInjection): boolean =>
+  ttlMs !== undefined && Date.now() - createdAt > ttlMs;
 
 /** A copy of a value that JSON keeps unchanged, within the limits on plugin state; else a message naming the fault. */
 export function storable(value: unknown): { value: unknown } | { fault: string } {

@@ -29,17 +29,19 @@ export class SessionTracker {
   readonly seen = new Map<string, string | undefined>();
   readonly open = new Map<string, OpenSession>();
   #lastKey: unknown;
+  #lastId: unknown;
 
   constructor(
     readonly observer: Observer,
     readonly sessionExists: ((sessionKey: string) => Awaitable<boolean>) | undefined,
   ) {}
 
-  /** Called for every dispatch. Most name the same session as the one before, and cost one comparison. */
+  /** Called for every dispatch. Most name the same session as the one before, and cost two comparisons. */
   see(event: Json | undefined, ctx: Json | undefined): void {
     const named = ctx?.sessionKey ?? event?.sessionKey;
-    if (named === undefined || named === this.#lastKey) return;
+    if (named === undefined || (named === this.#lastKey && ctx?.sessionId === this.#lastId)) return;
     this.#lastKey = named;
+    this.#lastId = ctx?.sessionId;
     const key = idOf(named);
     if (key) remember(this.seen, key, idOf(ctx?.sessionId) ?? this.seen.get(key));
   }

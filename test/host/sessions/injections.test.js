@@ -68,11 +68,12 @@ describe.each([
   it("expire, and free their key", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     onTestFinished(() => vi.useRealTimers());
-    const { enqueue, turn, acted } = session({ store: createStore() });
+    const { enqueue, turn, acted, runtime } = session({ store: createStore() });
     await enqueue("stale", { ttlMs: 10, idempotencyKey: "k" });
     await enqueue("stale too", { ttlMs: 10 }, "b");
     await enqueue("just in time", { ttlMs: 11 });
     vi.advanceTimersByTime(11);
+    expect((await runtime.sessions.get(sessionKey)).pendingInjections).toBe(1);
     await enqueue("fresh", { idempotencyKey: "k" });
     expect(await turn()).toEqual({ prependContext: "just in time\n\nfresh" });
     expect(await acted("injection", "expired")).toBe(2);
@@ -86,6 +87,13 @@ describe.each([
     expect(await after.turn()).toEqual({ prependContext: "a" });
     expect(await after.acted("injection", "discarded")).toBe(2);
     expect(await store.keys()).toEqual([]);
+  });
+
+  it("are dropped also when no plugin may inject, and so do not come back with the permission", async () => {
+    const store = createStore();
+    await session({ store }).enqueue("stale");
+    await session({ store, entries: { a: { hooks: { allowPromptInjection: false } } } }, { a() {} }).turn();
+    expect(await session({ store }).turn()).toBeUndefined();
   });
 
   it("are delivered exactly once, however two runtimes interleave", async () => {

@@ -192,3 +192,10 @@ describe("the shutdown finalizer", () => {
     expect(await runtime.sessions.get("key-0")).toBeUndefined();
   });
 });
+
+it("shows the session id of the latest dispatch that had one", async () => {
+  const { runtime, dispatch } = host({});
+  for (const sessionId of [undefined, "s1", "s2", undefined])
+    await dispatch("message_received", {}, { sessionKey: "k", sessionId });
+  expect((await runtime.sessions.get("k")).sessionId).toBe("s2");
+});
