@@ -4,6 +4,7 @@ import { HTTPException } from "hono/http-exception";
 import type { Capture } from "../capture/writer.js";
 import type { Runtime } from "../create-runtime.js";
 import { type ApprovalQueue, createApprovalQueue } from "../host/index.js";
+import { systemFaultOf } from "../host/sessions/store.js";
 import { describeWithoutText } from "../runtime/failure.js";
 import { createLog, type Logger } from "../runtime/log.js";
 import { type AccessLevel, type AccessOptions, createAccessCheck } from "./access.js";
@@ -84,8 +85,9 @@ export function createSidecar(options: SidecarOptions): Hono {
   app.notFound((c) => c.json({ error: `no route for ${c.req.method} ${c.req.path.slice(0, 200)}` }, 404));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
-    if (!c.req.raw.signal.aborted) log.error(`${c.req.method} request failed: ${describeWithoutText(error)}`);
-    return c.json({ error: "internal error" }, 500);
+    const fault = systemFaultOf(error);
+    if (!c.req.raw.signal.aborted) log.error(`${c.req.method} request failed: ${fault ?? describeWithoutText(error)}`);
+    return c.json({ error: fault ? `system error: ${fault}` : "internal error" }, 500);
   });
   return app;
 }

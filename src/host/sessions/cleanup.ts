@@ -5,6 +5,7 @@ import { Registrations } from "../registrations.js";
 import { EXPIRED, within } from "../waiting.js";
 import type { Extensions } from "./extensions.js";
 import type { Records } from "./records.js";
+import { systemFaultOf } from "./store.js";
 import type { SessionTracker } from "./tracker.js";
 
 const CALLBACK_TIMEOUT_MS = 5000;
@@ -69,7 +70,9 @@ export class Cleanups {
 
   failed(what: string, error: unknown, pluginId?: string): void {
     this.#count("failed", pluginId);
-    this.environment.log.error(`[sessions] ${what} failed: ${this.environment.describe(error)}`);
+    this.environment.log.error(
+      `[sessions] ${what} failed: ${systemFaultOf(error) ?? this.environment.describe(error)}`,
+    );
   }
 
   #count(action: string, plugin: string | undefined): void {

@@ -8,6 +8,7 @@ import type { Rule } from "../../runtime/runner.js";
 import { withHostField } from "../results.js";
 import { andThen } from "../waiting.js";
 import { isExpired, type Records, recordName, type SessionRecord, storable } from "./records.js";
+import { systemFaultOf } from "./store.js";
 import { type SessionTracker, sessionKeyOf } from "./tracker.js";
 
 const MAX_TEXT_LENGTH = 32_768;
@@ -149,9 +150,8 @@ export class Injections {
   #failed(doing: string, error: unknown): undefined {
     this.#count("failed");
     const { log, describe } = this.environment;
-    // A system error's message holds a path, which in a host's own store may hold a session key.
-    const { syscall, code } = (error ?? {}) as NodeJS.ErrnoException;
+    const fault = systemFaultOf(error);
     const { location = "the store" } = this.records.store;
-    log.error(`[sessions] could not ${doing}: ${syscall ? `${code} from ${syscall} in ${location}` : describe(error)}`);
+    log.error(`[sessions] could not ${doing}: ${fault ? `${fault} in ${location}` : describe(error)}`);
   }
 }

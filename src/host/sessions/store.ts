@@ -18,6 +18,12 @@ export interface SessionStore {
   keys(): Awaitable<string[]>;
 }
 
+/** A system error without its message. That holds a path, which in a host's own store may hold a session key. */
+export function systemFaultOf(error: unknown): string | undefined {
+  const { syscall, code } = (error ?? {}) as NodeJS.ErrnoException;
+  return syscall && `${code} from ${syscall}`;
+}
+
 /** For tests, and for hosts whose sessions end with the process. */
 export function createMemoryStore(): SessionStore {
   const sessions = new Map<string, Map<string, string>>();
