@@ -116,3 +116,19 @@ it("refuses the 1001st reply behind a stuck channel", () => {
   const { sendBlockReply } = createReplyDispatcher({ deliver: never });
   expect(Array.from({ length: 1001 }, () => sendBlockReply({ text: "x" })).indexOf(false)).toBe(1000);
 });
+
+it.each([
+  ["message_sending", { content: Promise.resolve("not awaited") }],
+  ["message_sending", { content: 42 }],
+  ["reply_payload_sending", { payload: "text" }],
+  ["reply_payload_sending", { payload: [] }],
+])("keeps redactions on both sides of a %s handler that returns %o", async (hook, result) => {
+  const redacts = (word) => on("message_sending", ({ content }) => ({ content: content.replace(word, "*") }));
+  const { dispatcher, delivered } = channel({
+    before: redacts("one"),
+    faulty: on(hook, () => result),
+    after: redacts("two"),
+  });
+  await dispatcher.send({ text: "one two" });
+  expect(delivered()).toEqual([{ text: "* *" }]);
+});

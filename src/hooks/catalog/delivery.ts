@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Json } from "../context.js";
+import { isRecord, type Json } from "../context.js";
 import { deepCopy } from "../copy.js";
 import { flag, oneOf } from "../fields.js";
 import { byField, last, sticky } from "../merge.js";
@@ -36,11 +36,15 @@ function untrusted(payload: ReplyPayload): ReplyPayload {
 }
 
 function acceptPayload(previous: ReplyPayload, returned: ReplyPayload): ReplyPayload {
+  if (!isRecord(returned)) throw new TypeError("payload must be an object");
   const payload = untrusted(returned);
   const sameMedia =
     previous.mediaUrl === payload.mediaUrl && isDeepStrictEqual(previous.mediaUrls ?? [], payload.mediaUrls ?? []);
   return previous.trustedLocalMedia === true && sameMedia ? { ...payload, trustedLocalMedia: true } : payload;
 }
+
+/** Anything but text would make a later redactor throw, and cost an earlier one its rewrite. */
+const lastText = (merged: string | undefined, returned: unknown) => (typeof returned === "string" ? returned : merged);
 
 const mergeCancel = byField<ReplyPayloadResult>({ cancel: sticky, reason: last });
 
@@ -60,7 +64,7 @@ export const deliveryHooks = {
     summary: "Rewrites or cancels an outbound text. Each handler sees the latest `content`.",
     ...cancellable,
     view: (_, merged) => (merged?.content === undefined ? undefined : { content: merged.content }),
-    merge: byField({ content: last, cancel: sticky, cancelReason: last, metadata: last }),
+    merge: byField({ content: lastText, cancel: sticky, cancelReason: last, metadata: last }),
   }),
 
   reply_payload_sending: merging<
