@@ -1,5 +1,5 @@
 import type { InstallEvent, InstallResult } from "../hooks/catalog/installs.js";
-import type { BaseContext } from "../hooks/context.js";
+import { type BaseContext, isRecord } from "../hooks/context.js";
 import type { Awaitable } from "../runtime/host-api.js";
 import { createHandler, type Handler } from "../runtime/registry.js";
 import type { Rule } from "../runtime/runner.js";
@@ -18,11 +18,21 @@ const unavailable: InstallPolicy = () => ({
 
 const emptyScan = () => ({ status: "ok", scannedFiles: 0, critical: 0, warn: 0, info: 0, findings: [] });
 
+const ANSWER_FIELDS = ["allow", "reason", "block", "blockReason", "findings"];
+
+/** The policy is the security boundary, so an answer such as `false` or `{ allowed: false }` must not pass for consent. */
+function understood(answer: unknown): unknown {
+  if (answer === undefined || answer === null) return undefined;
+  const fields = isRecord(answer) && Object.keys(answer).every((field) => ANSWER_FIELDS.includes(field));
+  if (fields && (!("allow" in answer) || typeof answer.allow === "boolean")) return answer;
+  throw new TypeError("installPolicy must return nothing, { allow: boolean, reason } or a before_install result");
+}
+
 /** The policy runs as the first handler, under the id `install-policy`, so it is timed and fails closed like one. */
 export function installRule(given: InstallPolicy | undefined, required: boolean): Rule {
   const policy = given ?? (required ? unavailable : undefined);
-  const run: Handler["run"] = (event, ctx) =>
-    asHookResult(policy?.(event as never, ctx), "Blocked by the install policy");
+  const run: Handler["run"] = async (event, ctx) =>
+    asHookResult(understood(await policy?.(event as never, ctx)), "Blocked by the install policy");
   const first = policy ? [createHandler({ pluginId: "install-policy", pluginConfig: {} }, "before_install", run)] : [];
   return (dispatch, event, ctx) => {
     // Plugins still read the scan of an install's source, which OpenClaw now always leaves empty.

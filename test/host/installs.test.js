@@ -38,3 +38,12 @@ it("lets a plugin block what the policy allows", async () => {
     block: true,
   });
 });
+
+it.each([[false], ["deny"], [{ allowed: false }], [{ decision: "block" }], [{ allow: undefined }]])(
+  "refuses the install when the policy answers %o",
+  async (answer) => {
+    await expect(installing({ installPolicy: async () => answer }).outcome).rejects.toThrow(
+      "installPolicy must return",
+    );
+  },
+);
