@@ -34,7 +34,8 @@ export interface Inspection {
 
 function describe({ hook, pluginId, priority, timeoutMs, timeoutSource, options }: Handler): HandlerInspection {
   const budget = specOf(hook)?.kind === "sync" ? {} : { timeoutMs, timeoutSource };
-  return { pluginId, priority, ...budget, ...(options.matcher && { matcher: options.matcher }) };
+  const matcher = (hook === "before_tool_call" || hook === "after_tool_call") && options.matcher;
+  return { pluginId, priority, ...budget, ...(matcher && { matcher }) };
 }
 
 export function inspect(plugins: Plugins, registry: Registry, policies: readonly Handler[]): Inspection {

@@ -84,6 +84,7 @@ export class Plugin {
   }
 
   addPolicy(policy: TrustedToolPolicy): void {
+    specOf("before_tool_call")?.condition?.({ matcher: policy?.matcher });
     this.accept("registerTrustedToolPolicy", policyObjections(this.entry, policy?.id, this.config), () =>
       this.host.addPolicy(this.owner, policy, !this.entry.installation),
     );

@@ -107,3 +107,8 @@ it("lets a policy read its own plugin's session state, and no other's", async ()
   await dispatch("before_tool_call", CALL, { sessionKey: "s" });
   expect(seen).toStrictEqual({ a: { left: 3 }, b: undefined });
 });
+
+it("stops start-up on a policy's bad matcher, as on a handler's", () => {
+  const policy = { id: "shell", description: "d", matcher: ["bash"], evaluate: () => ({ allow: false }) };
+  expect(() => host({ guard: (api) => api.registerTrustedToolPolicy(policy) })).toThrow(/guard failed to load: .*bash/);
+});

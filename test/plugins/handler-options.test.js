@@ -53,3 +53,8 @@ it("gives a pairing code to plugins, not to telemetry, and takes no decision fro
   expect(spans).not.toEqual([]);
   expect(JSON.stringify([spans, await runtime.telemetry.scrape()])).not.toContain("LIVECODE");
 });
+
+it("does not show doctor a matcher on a hook that ignores it", () => {
+  const { runtime } = host({ p: on("tool_result_persist", () => {}, { matcher: ["exec"] }) });
+  expect(runtime.inspect().hooks.tool_result_persist).toEqual([{ pluginId: "p", priority: 0 }]);
+});
