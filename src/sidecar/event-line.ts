@@ -25,6 +25,8 @@ const lineSchema = z.object({
     .number("expected milliseconds since the epoch")
     .min(0)
     .max(YEAR_2200_MS, "expected milliseconds since the epoch")
+    // As milliseconds these are early 1970, where nobody would find the span.
+    .refine((at) => at < 1e9 || at >= 1e10, "expected milliseconds since the epoch, not seconds")
     .nullish(),
   durationMs: milliseconds.nullish(),
   outcome: z.enum(DISPATCH_OUTCOMES).nullish(),

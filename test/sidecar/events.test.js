@@ -41,6 +41,7 @@ test.each([
   ['{"hook":"my secret words"}', "hook: expected a name"],
   ['{"hook":"message_sent","event":"secret"}', "event: expected an object"],
   ['{"hook":"message_sent","at":"secret"}', "at: expected milliseconds"],
+  ['{"hook":"message_sent","at":1798909228.895}', "not seconds"],
   ['{"hook":"message_sent","durationMs":-1}', "durationMs"],
   ['{"hook":"message_sent","v":2}', "format version 1"],
   ['{"hook":"message_sent","seq":1}', "seq needs a source"],
