@@ -111,3 +111,12 @@ test("doctor shows a running sidecar's plugins, or checks the given ones by itse
     expect.stringContaining("No sidecar answers"),
   ]);
 });
+
+test("doctor does not pass settings that the running sidecar has yet to read", async () => {
+  const plugin = pluginFile("stale", 'api.on("llm_input", () => {});');
+  const { url } = await startSidecar(["--plugin", plugin]);
+  const config = join(folder, "fixed.yaml");
+  writeFileSync(config, "plugins: { entries: { stale: { hooks: { allowConversationAccess: true } } } }");
+  const { code, stdout } = await hookscope(["doctor", "--url", url, "--plugin", plugin, "--config", config]);
+  expect([code, stdout]).toEqual([1, expect.stringMatching(/only at start-up\n {2}stale: REFUSED llm_input/)]);
+});

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { createRuntime } from "../../create-runtime.js";
 import { createMemoryStore } from "../../host/index.js";
-import { loadPlugins, type PluginEntry } from "../../plugins/index.js";
+import { type Inspection, loadPlugins, type PluginEntry } from "../../plugins/index.js";
 import { oneLine, textOf } from "../../runtime/failure.js";
 import type { Status } from "../../sidecar/status.js";
 import { reachable, urlOf } from "../listen.js";
@@ -9,7 +9,7 @@ import type { Settings } from "../settings.js";
 import { describeStrayError, onStrayError } from "../stray-errors.js";
 import { readToken } from "../tokens.js";
 import { gatewayReport } from "./gateway.js";
-import { pluginReport } from "./plugins.js";
+import { pluginReport, stillRefusedReport } from "./plugins.js";
 
 const ANSWER_MS = 5000;
 
@@ -17,6 +17,8 @@ interface Report {
   lines: string[];
   problems: number;
 }
+
+const problemsIn = (reports: Report[]): number => reports.reduce((sum, { problems }) => sum + problems, 0);
 
 /** The status, why it was refused, or nothing if no sidecar is there. */
 async function askSidecar(url: string, { token, stateDir }: Settings): Promise<Status | string | undefined> {
@@ -49,7 +51,7 @@ function sidecarReport(url: string, status: Status): Report {
 }
 
 /** Registers the configured plugins as `serve` would, but dispatches nothing and leaves the state folder alone. */
-async function configuredPlugins({ plugins: section, logErrorText }: Settings): Promise<Report> {
+async function configuredPlugins({ plugins: section, logErrorText }: Settings, running?: Inspection): Promise<Report> {
   const config = { plugins: section };
   const plugins: PluginEntry[] = [];
   const strays = new Set<string>();
@@ -57,10 +59,14 @@ async function configuredPlugins({ plugins: section, logErrorText }: Settings): 
   try {
     plugins.push(...(await loadPlugins({ config })));
     const runtime = createRuntime({ plugins, config, telemetry: false, logger: {}, store: createMemoryStore() });
-    const { lines, problems } = pluginReport(runtime.inspect());
+    const inspection = runtime.inspect();
+    const reports = [pluginReport(inspection), ...(running ? [stillRefusedReport(inspection, running)] : [])];
     // A rejection is found to be unhandled only once the current tick is over.
     await nextTurn();
-    return { lines: [...lines, ...strays], problems: problems + strays.size };
+    return {
+      lines: [...reports.flatMap(({ lines }) => lines), ...strays],
+      problems: problemsIn(reports) + strays.size,
+    };
   } catch (error) {
     return { lines: [oneLine(textOf(error))], problems: 1 };
   }
@@ -82,10 +88,11 @@ export async function diagnose(settings: Settings, givenUrl?: string): Promise<R
       lines: [`No sidecar answers at ${url}. Start one with: hookscope serve`],
       problems: configured ? 0 : 1,
     });
-  if (configured) reports.push(await configuredPlugins(settings));
+  if (configured)
+    reports.push(await configuredPlugins(settings, typeof status === "object" ? status.plugins : undefined));
   else if (typeof status === "object") reports.push(pluginReport(status.plugins));
 
-  const problems = reports.reduce((sum, report) => sum + report.problems, 0);
+  const problems = problemsIn(reports);
   const verdict =
     problems === 0 ? "No problems found." : `${problems} ${problems === 1 ? "problem" : "problems"} found.`;
   return { lines: [...reports.flatMap((report) => [...report.lines, ""]), verdict], problems };

@@ -48,3 +48,17 @@ export function pluginReport({ plugins, hooks, unknownEntries }: Inspection): { 
     problems: plugins.reduce((sum, { refused }) => sum + refused.length, unknownEntries.length),
   };
 }
+
+/** What a running sidecar refuses these plugins although their settings do not, as after an edit with no restart. */
+export function stillRefusedReport(configured: Inspection, running: Inspection): { lines: string[]; problems: number } {
+  const lines = running.plugins.flatMap(({ id, refused }) => {
+    const expected = configured.plugins.find((plugin) => plugin.id === id)?.refused;
+    return refused
+      .filter(({ hook, reason }) => expected?.every((other) => other.hook !== hook || other.reason !== reason))
+      .map(
+        ({ hook, detail, fix }) => `  ${oneLine(`${id}: REFUSED ${hook}: ${detail}${fix ? ` (fix: ${fix})` : ""}`)}`,
+      );
+  });
+  const heading = "In the running sidecar, which reads its settings only at start-up";
+  return { lines: lines.length > 0 ? [heading, ...lines] : [], problems: lines.length };
+}
