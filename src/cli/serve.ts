@@ -90,7 +90,9 @@ export async function startSidecar(settings: Settings, bundled: PluginEntry[] = 
     signal: stopping.signal,
     logger: log,
   });
-  server.on("request", route(getRequestListener(app.fetch, { overrideGlobalObjects: false }), proxy, access));
+  // `hostname` stands in for the Host header, which a load balancer's HTTP/1.0 probe leaves out.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false, hostname: "localhost" });
+  server.on("request", route(listener, proxy, access));
   void runtime.dispatch(
     "gateway_start",
     { port: address.port },

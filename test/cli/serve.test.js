@@ -1,5 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { expect, test, vi } from "vitest";
 import { startCollector } from "../support/otlp.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -34,6 +36,12 @@ test("a port in use is named", async () => {
   const { port } = new URL((await startSidecar()).url);
   const { code, stderr } = await hookscope(["serve", "--port", port]);
   expect([code, stderr]).toEqual([1, `hookscope: port ${port} on 127.0.0.1 is in use: choose another with --port\n`]);
+});
+
+test("a probe without a Host header is answered", async () => {
+  const socket = connect(new URL((await startSidecar()).url).port, "127.0.0.1");
+  socket.write("GET /healthz HTTP/1.0\r\n\r\n");
+  expect(await text(socket)).toMatch(/^HTTP\/1.1 200/);
 });
 
 test("a body sent in chunks is read, up to the limit", async () => {
