@@ -109,7 +109,7 @@ export function createFileStore(stateDir: string, options: FileStoreOptions = {}
     });
   }
 
-  async function write(sessionKey: string, name: string, value: unknown, publish: typeof link): Promise<void> {
+  async function write(sessionKey: string, name: string, value: unknown, publish: typeof linkUnlessTaken) {
     const file = fileOf(sessionKey, name);
     const folder = dirname(file);
     const scratch = scratchFor(file);
@@ -133,6 +133,12 @@ export function createFileStore(stateDir: string, options: FileStoreOptions = {}
     }
   }
 
+  /** A record that cannot be read will never be delivered, and so must not keep its name taken. */
+  async function linkUnlessTaken(scratch: string, file: string): Promise<void> {
+    const json = unlessMissing(() => readFileSync(file, "utf8"));
+    await (json !== undefined && !parse(file, json) ? rename : link)(scratch, file);
+  }
+
   return {
     location: root,
     list(sessionKey) {
@@ -143,7 +149,7 @@ export function createFileStore(stateDir: string, options: FileStoreOptions = {}
     },
     set: (sessionKey, name, value) => write(sessionKey, name, value, rename),
     add: (sessionKey, name, value) =>
-      write(sessionKey, name, value, link).then(
+      write(sessionKey, name, value, linkUnlessTaken).then(
         () => true,
         (error) => (codeOf(error) === "EEXIST" && error.syscall === "link" ? false : Promise.reject(error)),
       ),

@@ -136,6 +136,17 @@ it.each([
   expect(readFileSync(file, "utf8")).toBe(text);
 });
 
+it("does not take a damaged injection for a pending one with the same key", async () => {
+  const stateDir = scratchFolder();
+  const { apis, drainAll } = restart(stateDir);
+  await drainAll();
+  const enqueue = () =>
+    apis.worker.enqueueNextTurnInjection({ sessionKey: "session-0", text: "again", idempotencyKey: "k" });
+  await enqueue();
+  writeFileSync(filesIn(stateDir)[0], '{"v":1,"na');
+  expect([(await enqueue()).enqueued, await drainAll()]).toEqual([true, ["again"]]);
+});
+
 it("removes what a killed writer left behind, after an hour", async () => {
   const stateDir = scratchFolder();
   const store = createFileStore(stateDir);
