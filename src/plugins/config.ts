@@ -84,8 +84,18 @@ export function hookSettingProblems(hooks: unknown): SettingProblem[] {
   });
 }
 
+function checkSwitch(key: string, enabled: unknown): void {
+  if (typeof (enabled ?? true) !== "boolean") throw new TypeError(`${key} must be true or false`);
+}
+
 export function checkConfig(config: HostConfig): void {
+  checkSwitch("plugins.enabled", config.plugins?.enabled);
+  checkSwitch("security.installPolicy.enabled", config.security?.installPolicy?.enabled);
+  for (const key of ["allow", "deny"] as const) {
+    if (!Array.isArray(config.plugins?.[key] ?? [])) throw new TypeError(`plugins.${key} must be a list of plugin ids`);
+  }
   for (const [id, settings] of Object.entries(config.plugins?.entries ?? {})) {
+    checkSwitch(`plugins.entries.${id}.enabled`, settings?.enabled);
     const [first] = hookSettingProblems(settings?.hooks ?? {});
     if (first) throw new TypeError(`${["plugins.entries", id, "hooks", ...first.path].join(".")} ${first.message}`);
   }

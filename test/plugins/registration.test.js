@@ -180,6 +180,16 @@ describe("settings", () => {
     expect(p).not.toHaveBeenCalled();
   });
 
+  it.each([
+    [{ plugins: { enabled: "false" } }, "plugins.enabled"],
+    [{ plugins: { entries: { p: { enabled: "false" } } } }, "plugins.entries.p.enabled"],
+    [{ plugins: { deny: "spam" } }, "plugins.deny"],
+    [{ plugins: { allow: "p" } }, "plugins.allow"],
+    [{ security: { installPolicy: { enabled: "true" } } }, "security.installPolicy.enabled"],
+  ])("refuse the switch %j, which would be misread", (config, key) => {
+    expect(() => host({ p() {} }, { config })).toThrow(`${key} must be`);
+  });
+
   it("do not let plugins.load.paths go unloaded", () => {
     expect(() => createRuntime({ config: { plugins: { load: { paths: ["guard.js"] } } } })).toThrow("loadPlugins");
   });
