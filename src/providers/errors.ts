@@ -17,17 +17,17 @@ const STATUS_BY_NAME = new Map([
 ]);
 
 /**
- * Reads the value of an `error` member. Ollama sends a string. The others send an object that names the error in
+ * Reads an error as a provider states it. Ollama sends a string. The others send an object that names the error in
  * `code` (OpenAI), `type` (Anthropic) or `status` (Gemini), some with a status in `code` or `status_code`.
  */
 export function readError(error: unknown): ProviderError {
   if (typeof error !== "object" || error === null) return { message: asText(error) };
-  const { code, type, status, status_code, message } = error as Record<string, unknown>;
+  const { code, type, status, status_code, message, detail } = error as Record<string, unknown>;
   const names = [code, type, status].filter((name) => typeof name === "string");
   const statuses = [status_code, code, ...names.map((name) => STATUS_BY_NAME.get(name))];
   return {
     code: names[0],
     status: statuses.filter(isCount).find((value) => value >= 400 && value < 600),
-    message: asText(message),
+    message: asText(message) ?? asText(detail),
   };
 }

@@ -50,7 +50,7 @@ interface ChatMessage {
 /** Chat Completions, as sent by OpenAI, Azure and the many compatible hosts. */
 export const openaiChat: WireFormat<ChatMessage> = {
   // Without the start of `"finish_reason"`, V8 can skip ahead in the search: a fifth of the time.
-  notable: /(?:_reason|"usage|"error)"\s*:\s*[{"]/,
+  notable: /(?:_reason|"usage|"error)"\s*(?::\s*[{"]|[,}])/,
   contentMembers: [],
   read(message, reply) {
     reply.describe(message.model, message.service_tier);

@@ -52,9 +52,6 @@ export const openaiResponses: WireFormat<ModelResponse & StreamEvent> = {
           readItem(item, position, reply);
         });
         return;
-      case "error":
-        reply.error ??= readError(message);
-        return;
       case "response.completed":
       case "response.incomplete":
       case "response.failed":

@@ -1,4 +1,4 @@
-import { createParser } from "eventsource-parser";
+import { createParser, type ParseError } from "eventsource-parser";
 import { APIS, type Api } from "./apis.js";
 import { readError } from "./errors.js";
 import {
@@ -42,6 +42,9 @@ export class ResponseReader {
   readonly #reply: Reply;
   #feed?: (text: string) => void;
   #splitter?: JsonSplitter;
+  #strayJson?: JsonSplitter;
+  /** The body, if it is one JSON object. */
+  #whole?: object;
   #unreadable?: ResponseSummary["unreadable"];
   #readAny = false;
   #ending = false;
@@ -64,11 +67,13 @@ export class ResponseReader {
     this.#feed(start);
   }
 
-  end(): ResponseSummary {
+  end(status = 200): ResponseSummary {
     this.#ending = true;
     // Some hosts leave out the blank line after their last event.
     this.write("\n\n");
     if (this.#splitter && !this.#readAny) this.#unreadable ??= "malformed";
+    // Cerebras, Bedrock and FastAPI servers state a refusal at the top level, with no `error` member.
+    if (status >= 400 && this.#whole) this.#reply.error ??= readError(this.#whole);
     const { model, usage, finishReasons, error, requestId, billing } = this.#reply;
     const finished = this.#reply.finished && !this.#splitter?.open;
     const unreadable = this.#unreadable;
@@ -106,20 +111,37 @@ export class ResponseReader {
     return createParser({
       maxBufferSize: MAX_MESSAGE_CHARS,
       onEvent: ({ event, data }) => {
-        if (event === "error") {
-          const message = parseObject(data);
-          this.#reply.error = readError(message?.error ?? message ?? data);
-        } else if (data.startsWith("[DONE]")) {
+        if (event === "error") this.#readErrorEvent(data);
+        else if (data.startsWith("[DONE]")) {
           // Gateways also send this after other formats' events, where it proves nothing.
           this.#reply.finished ||= this.#format === APIS["openai-chat"].format;
         } else if (data !== "") this.#readEvent(data);
       },
-      onError: ({ type }) => {
-        if (type === "max-buffer-size-exceeded") this.#unreadable = "too_large";
-        // Lines that are not SSE before any that is: an HTML error page, say.
-        else if (!this.#readAny) this.#unreadable ??= "malformed";
+      onError: (fault) => {
+        if (fault.type === "max-buffer-size-exceeded") this.#unreadable = "too_large";
+        else this.#readStrayLine(fault);
       },
     }).feed;
+  }
+
+  /** Some hosts leave SSE to report an error: llama.cpp with an `error:` line, and Gemini with bare JSON. */
+  #readStrayLine({ field, value = "", line = "" }: ParseError): void {
+    if (field === "error") this.#readErrorEvent(value);
+    // Lines that are not SSE before any that is: an HTML error page, say.
+    else if (!this.#readAny) this.#unreadable ??= "malformed";
+    else {
+      this.#strayJson ??= new JsonSplitter({
+        keeps: (name) => name === "error",
+        onObject: (json) => parseObject(json)?.error && this.#readErrorEvent(json),
+        maxChars: MAX_MESSAGE_CHARS,
+      });
+      this.#strayJson.write(line);
+    }
+  }
+
+  #readErrorEvent(data: string): void {
+    const message = parseObject(data);
+    this.#reply.error = readError(message?.error ?? message ?? data);
   }
 
   #readEvent(json: string): void {
@@ -132,6 +154,8 @@ export class ResponseReader {
     try {
       const message = JSON.parse(json);
       if (message.error) reply.error = readError(message.error);
+      else if (message.type === "error" || message.object === "error") reply.error ??= readError(message);
+      if (whole) this.#whole = message;
       reply.requestId = asText(message.request_id) ?? reply.requestId;
       reply.finished ||= whole;
       this.#format.read(message as never, reply);

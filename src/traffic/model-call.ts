@@ -115,7 +115,7 @@ export class ModelCall {
   #report(durationMs: number, failure: Failure | undefined): void {
     const started = this.#started as ModelCallStarted;
     const response = this.#response;
-    const body = this.#responseReader.end();
+    const body = this.#responseReader.end(response?.status);
     const problem = this.#decoder?.problem;
     // Where we stopped reading says nothing about where the provider stopped writing.
     if (problem) body.truncated = false;

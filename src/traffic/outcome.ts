@@ -10,12 +10,18 @@ type ErrorType = Verdict["errorType"];
 /** Errors that share their status with others and need a different remedy. */
 const TYPE_BY_CODE = new Map<unknown, ErrorType>([
   ["context_length_exceeded", "context_length"],
+  ["exceed_context_size_error", "context_length"],
+  ["too_many_prompt_tokens", "context_length"],
   ["insufficient_quota", "billing"],
   ["content_filter", "content_filter"],
   ["content_policy_violation", "content_filter"],
 ]);
-/** Anthropic, Gemini and vLLM say this only in the message. */
-const CONTEXT_OVERFLOW = /prompt is too long|exceeds the maximum number of tokens|maximum context length/i;
+/** Most hosts say these only in the message. */
+const TYPE_BY_MESSAGE: [RegExp, ErrorType][] = [
+  [/(?:prompt|input) (?:is )?too long|max(?:imum)? (?:context|prompt) length/i, "context_length"],
+  [/exceeds? (?:the )?(?:maximum number of tokens|(?:available )?context (?:limit|size|window))/i, "context_length"],
+  [/credit balance is too low/i, "billing"],
+];
 
 /** For an error inside a 200 response, by the status it would have had. */
 const TYPE_BY_STATUS = new Map<number, ErrorType>([
@@ -66,7 +72,7 @@ export function judge(status: number | undefined, body: ResponseSummary, failure
 }
 
 function namedType({ code, message = "" }: ProviderError): ErrorType {
-  return TYPE_BY_CODE.get(code) ?? (CONTEXT_OVERFLOW.test(message) ? "context_length" : undefined);
+  return TYPE_BY_CODE.get(code) ?? TYPE_BY_MESSAGE.find(([wording]) => wording.test(message))?.[1];
 }
 
 function typeOfStatus(status: number | undefined): ErrorType {

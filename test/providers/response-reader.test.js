@@ -121,10 +121,19 @@ describe("errors inside a 200 response", () => {
     ["an Ollama line", ollamaStream, '{"error":"out of memory"}\n', undefined],
     ["a chat chunk", chatStream, sse({ error: { code: 502, message: "no" } }), 502],
     ["a choice that finishes with an error", chatStream, chatChunk({}, "error"), undefined],
+    ["a chunk that is an error object", chatStream, `${sse({ object: "error", code: 500 })}data: [DONE]\n\n`, 500],
+    ["a chunk of the type error", chatStream, `${sse({ code: 429, type: "error" })}data: [DONE]\n\n`, 429],
+    ["llama.cpp's error line", chatStream, 'error: {"code":400,"message":"no"}\n\ndata: [DONE]\n\n', 400],
+    ["bare JSON among events", replies.geminiStream, JSON.stringify({ error: { code: 503 } }, null, 2), 503],
     ["an error event that is not JSON", chatStream, "event: error\ndata: boom\n\n", undefined],
   ])("finds %s", (_, { api, events }, last, status) => {
     const { error, truncated } = read(api, [events[0], last]);
     expect([error.status, truncated]).toEqual([status, false]);
+  });
+
+  it("does not take a model that says the word, or a stray line that states none, for an error", () => {
+    const pieces = [chatChunk({ content: "error" }), '{"error":null}\nping\n\n', chatChunk({}, "stop")];
+    expect(read("openai-chat", pieces)).toMatchObject({ error: undefined, finished: true, unreadable: undefined });
   });
 
   it("does not take model text about errors or usage for either", () => {

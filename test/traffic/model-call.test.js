@@ -145,6 +145,12 @@ describe.each(WAYS_IN)("through the %s", (way) => {
       [429, { error: { code: "rate_limit_exceeded" } }, undefined],
       [429, { error: { code: "insufficient_quota" } }, "billing"],
       [400, { error: { type: "invalid_request_error", message: "prompt is too long: 9 > 8" } }, "context_length"],
+      [400, { error: { message: "prompt too long; exceeded max context length by 9 tokens" } }, "context_length"],
+      [400, { error: { message: "input length and `max_tokens` exceed context limit" } }, "context_length"],
+      [400, { error: { type: "too_many_prompt_tokens", code: 400 } }, "context_length"],
+      [400, { object: "error", message: "This model's maximum context length is 8 tokens." }, "context_length"],
+      [400, { message: "Shorten it.", code: "context_length_exceeded" }, "context_length"],
+      [400, { error: { message: "Your credit balance is too low." } }, "billing"],
     ])("with status %i is reported though its body is never read", async (status, body, errorType) => {
       const text = JSON.stringify({ ...body, request_id: "req_2" });
       const tap = await open(answering(text, { status }));

@@ -31,7 +31,7 @@ export interface ShownCall extends Call, Answer {
   error?: ProviderError;
   firstChunkMs?: number;
   stalls: Stall[];
-  /** The start of a body that could not be decoded. */
+  /** The start of a body that could not be decoded, or of a refusal in which no message was found. */
   body?: string;
   /** What a reader should know before trusting the rest. */
   notes: string[];
@@ -76,8 +76,9 @@ export class Transcript {
 
   end(): ShownCall {
     const call = this.#call;
-    const summary = this.#reader?.end();
+    const summary = this.#reader?.end(call.httpStatus);
     const undecoded = call.source === "hookscope" && call.bytes > 0 && (!summary || summary.unreadable !== undefined);
+    const unexplained = summary?.error !== undefined && !summary.error.message && (call.httpStatus ?? 0) >= 400;
     const first = this.#answer(0);
     const others = [...this.#choices].filter(([choice]) => choice !== 0).sort(([a], [b]) => a - b);
     const timed = call.source === "hookscope" && call.api !== undefined && call.ts !== undefined;
@@ -98,7 +99,7 @@ export class Transcript {
       stalls: this.#stalls,
       ...first,
       otherChoices: others.length > 0 ? others.map(([, answer]) => answer) : undefined,
-      body: undecoded ? this.#bodySample : undefined,
+      body: undecoded || unexplained ? this.#bodySample : undefined,
       notes: notes.filter((note) => typeof note === "string"),
     };
   }

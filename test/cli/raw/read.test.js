@@ -133,6 +133,14 @@ stalls
     expect((await raw(path, "show", "call-html")).stdout).toContain("body\n  <html>Bad gateway</html>");
   });
 
+  test.each([
+    ['{"detail":"Invalid API Key"}', "error\n  Invalid API Key\n"],
+    ['{"detail":[{"loc":["model"]}]}', 'body\n  {"detail":[{"loc":["model"]}]}\n'],
+  ])("says why a call was refused with %s", async (body, shown) => {
+    const path = captureOf(callLines("c", [body], { end: { outcome: "error", httpStatus: 422 } }));
+    expect((await raw(path, "show", "c")).stdout).toContain(shown);
+  });
+
   test("keeps choices apart, and counts the silence before a timeout as a stall", async () => {
     const chunks = [
       chatChunk({ content: "a" }),
