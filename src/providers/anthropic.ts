@@ -52,9 +52,11 @@ export const anthropicMessages: WireFormat<Message & StreamEvent> = {
       case "message_stop":
         reply.finished = true;
         return;
-      case "content_block_start":
-        // A streamed tool call starts with `{}` as its input, which the deltas replace.
-        return readBlock({ ...event.content_block, input: undefined }, index, reply);
+      case "content_block_start": {
+        // A streamed tool call starts with `{}` as its input, which the deltas replace. One made by code starts whole.
+        const block = event.content_block ?? {};
+        return readBlock(Object.keys(block.input ?? {}).length > 0 ? block : { ...block, input: "" }, index, reply);
+      }
       case "content_block_delta":
         if (delta?.partial_json) reply.toolCall({ index, input: delta.partial_json });
         else if (delta) readBlock(delta, index, reply);

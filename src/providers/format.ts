@@ -11,11 +11,29 @@ export interface Usage {
 
 /**
  * A piece of what the model said. `choice` tells alternative answers apart. A tool call arrives in pieces that share
- * `choice` and `index`: `id` and `name` come at least once, and the `arguments` join to its JSON text.
+ * `choice` and `index`: `id` and `name` come at least once, and the `arguments` join to its JSON text, unless a piece
+ * `restates` them all.
  */
 export type ContentEvent =
   | { type: "text" | "thinking"; choice: number; text: string }
-  | { type: "tool_call"; choice: number; index: number; id?: string; name?: string; arguments: string };
+  | {
+      type: "tool_call";
+      choice: number;
+      index: number;
+      id?: string;
+      name?: string;
+      arguments: string;
+      restates?: boolean;
+    };
+
+/** A tool call, or a piece of one, as a format finds it. */
+interface StatedCall {
+  index?: number;
+  id?: unknown;
+  name?: unknown;
+  input?: unknown;
+  restates?: boolean;
+}
 
 /** An error as a provider states it. The message is free text, so it is for capture and terminals only. */
 export interface ProviderError {
@@ -41,7 +59,7 @@ export interface WireFormat<Message = never> {
   /** Top-level members that can be large and hold only content. */
   contentMembers: readonly string[];
   /** Reads a whole response or one stream event. It may throw on a shape the provider never sends. */
-  read(message: Message, reply: Reply): void;
+  read(message: Message, reply: Reply, whole: boolean): void;
 }
 
 /** OpenAI allows 128 choices, the most of any provider. */
@@ -89,7 +107,7 @@ export class Reply {
   readonly parts: Record<string, number | undefined> = {};
   readonly billing: Billing = { units: {} };
   readonly finishReasons: string[] = [];
-  #wholeToolCalls = 0;
+  #unnumberedCalls = 0;
 
   constructor(readonly onContent?: (event: ContentEvent) => void) {}
 
@@ -107,15 +125,17 @@ export class Reply {
     if (typeof text === "string" && text !== "") this.onContent?.({ type, choice, text });
   }
 
-  /** Without an `index` the call is whole, and gets the next free one. */
-  toolCall(call: { index?: number; id?: unknown; name?: unknown; input?: unknown }, choice = 0): void {
+  /** Without an `index`, a name starts the next call and any other piece continues the last. */
+  toolCall(call: StatedCall, choice = 0): void {
+    if (!isCount(call.index) && call.name) this.#unnumberedCalls++;
     this.onContent?.({
       type: "tool_call",
       choice,
-      index: isCount(call.index) ? call.index : this.#wholeToolCalls++,
+      index: isCount(call.index) ? call.index : Math.max(0, this.#unnumberedCalls - 1),
       id: asText(call.id),
       name: asText(call.name),
       arguments: typeof call.input === "string" ? call.input : call.input == null ? "" : JSON.stringify(call.input),
+      restates: call.restates,
     });
   }
 }

@@ -16,7 +16,7 @@ interface UsageMetadata {
 interface Part {
   text?: string;
   thought?: boolean;
-  functionCall?: { id?: string; name?: string; args?: unknown };
+  functionCall?: { id?: string; name?: string; args?: unknown; partialArgs?: unknown[] };
 }
 
 interface GeminiMessage {
@@ -43,7 +43,10 @@ export const gemini: WireFormat<GeminiMessage> = {
       finish(candidate.finishReason, choice, reply);
       for (const { text, thought, functionCall } of candidate.content?.parts ?? []) {
         reply.say(thought ? "thinking" : "text", text, choice);
-        if (functionCall) reply.toolCall({ ...functionCall, input: functionCall.args }, choice);
+        if (!functionCall) continue;
+        // Vertex can stream arguments as values at JSON paths, which are passed on as they are, one a line.
+        const input = functionCall.args ?? functionCall.partialArgs?.map((arg) => `${JSON.stringify(arg)}\n`).join("");
+        reply.toolCall({ ...functionCall, input }, choice);
       }
     });
   },

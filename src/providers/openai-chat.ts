@@ -11,19 +11,27 @@ interface ChatUsage {
   prompt_cache_hit_tokens?: number;
   /** Moonshot. */
   cached_tokens?: number;
+  /** Mistral. */
+  num_cached_tokens?: number;
   /** OpenRouter. With the customer's own key, `cost` is only OpenRouter's fee. */
   cost?: number;
   is_byok?: boolean;
 }
 
 interface Said {
-  content?: unknown;
+  /** Mistral sends parts when its model thinks. */
+  content?: string | Part[];
   refusal?: string;
   /** Compatible hosts send thinking under either name. */
   reasoning?: string;
   reasoning_content?: string;
   tool_calls?: { index?: number; id?: string; function?: Called; custom?: Called }[];
   function_call?: Called;
+}
+
+interface Part {
+  text?: string;
+  thinking?: Part[] | string;
 }
 
 interface Called {
@@ -52,7 +60,7 @@ export const openaiChat: WireFormat<ChatMessage> = {
   // Without the start of `"finish_reason"`, V8 can skip ahead in the search: a fifth of the time.
   notable: /(?:_reason|"usage|"error)"\s*(?::\s*[{"]|[,}])/,
   contentMembers: [],
-  read(message, reply) {
+  read(message, reply, whole) {
     reply.describe(message.model, message.service_tier);
     readUsage(message.usage ?? message.x_groq?.usage ?? message.choices?.[0]?.usage, reply);
     if (message.x_groq?.error) reply.error = readError(message.x_groq.error);
@@ -64,7 +72,8 @@ export const openaiChat: WireFormat<ChatMessage> = {
         reply.finishReason(choice.finish_reason, index);
       }
       if (choice.error || choice.finish_reason === "error") reply.error ??= readError(choice.error);
-      const said = choice.delta ?? choice.message;
+      // Perplexity sends both: an empty delta in a whole response, and the text so far beside each streamed one.
+      const said = whole ? (choice.message ?? choice.delta) : (choice.delta ?? choice.message);
       if (said && reply.onContent) readContent(said, index, reply);
     });
   },
@@ -78,7 +87,8 @@ function readUsage(usage: ChatUsage | undefined, reply: Reply): void {
   restate(reply.usage, {
     input,
     output: apart ? (output ?? 0) + apart : output,
-    cacheRead: details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens,
+    cacheRead:
+      details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cached_tokens ?? usage.num_cached_tokens,
     cacheWrite: details?.cache_write_tokens,
     reasoning: usage.completion_tokens_details?.reasoning_tokens ?? (apart || undefined),
   });
@@ -91,13 +101,20 @@ function readUsage(usage: ChatUsage | undefined, reply: Reply): void {
 
 function readContent(said: Said, choice: number, reply: Reply): void {
   reply.say("thinking", said.reasoning_content ?? said.reasoning, choice);
-  reply.say("text", said.content, choice);
+  for (const { text, thinking } of asParts(said.content)) {
+    for (const thought of asParts(thinking)) reply.say("thinking", thought.text, choice);
+    reply.say("text", text, choice);
+  }
   reply.say("text", said.refusal, choice);
   for (const call of said.tool_calls ?? []) {
     const called = call.function ?? call.custom;
     reply.toolCall({ ...call, name: called?.name, input: called?.arguments ?? called?.input }, choice);
   }
-  if (said.function_call) {
-    reply.toolCall({ index: 0, name: said.function_call.name, input: said.function_call.arguments }, choice);
-  }
+  // Snowflake sends a blank one with every answer.
+  const { name, arguments: input } = said.function_call ?? {};
+  if (name || input) reply.toolCall({ index: 0, name, input }, choice);
+}
+
+function asParts(content: Said["content"]): Part[] {
+  return Array.isArray(content) ? content : [{ text: content }];
 }

@@ -6,12 +6,13 @@ interface Part {
   refusal?: string;
 }
 
-interface Item {
+/** Where an item holds its tool's input: functions, custom tools, then the built-in ones such as shell and search. */
+const INPUTS = ["arguments", "input", "code", "queries", "operation", "revised_prompt", "actions", "action"] as const;
+
+interface Item extends Partial<Record<(typeof INPUTS)[number], unknown>> {
   type?: string;
   call_id?: string;
   name?: string;
-  arguments?: string;
-  input?: string;
   content?: Part[];
   summary?: Part[];
 }
@@ -65,6 +66,10 @@ export const openaiResponses: WireFormat<ModelResponse & StreamEvent> = {
         return reply.say("thinking", message.delta);
       case "response.output_item.added":
         return message.item && readItem(message.item, index, reply);
+      case "response.output_item.done":
+        // Built-in tools, and LM Studio's functions, get their input only here.
+        if (message.item) readToolCall(message.item, index, reply, true);
+        return;
       case "response.function_call_arguments.delta":
       case "response.custom_tool_call_input.delta":
       case "response.mcp_call_arguments.delta":
@@ -91,12 +96,15 @@ function readResponse(response: ModelResponse, reply: Reply): void {
 }
 
 function readItem(item: Item, index: number, reply: Reply): void {
-  if (item.type?.endsWith("_call")) {
-    // Built-in tools such as `web_search_call` have no name but their type.
-    reply.toolCall({ index, id: item.call_id, name: item.name ?? item.type, input: item.arguments ?? item.input });
-    return;
-  }
+  readToolCall(item, index, reply);
   for (const part of [...(item.summary ?? []), ...(item.content ?? [])]) {
     reply.say(item.type === "reasoning" ? "thinking" : "text", part.text ?? part.refusal);
   }
+}
+
+function readToolCall(item: Item, index: number, reply: Reply, restates = false): void {
+  if (!reply.onContent || !/_(?:call|approval_request)$/.test(item.type ?? "")) return;
+  const input = INPUTS.map((name) => item[name]).find(Boolean);
+  // Built-in tools such as `web_search_call` have no name but their type.
+  reply.toolCall({ index, id: item.call_id, name: item.name ?? item.type, input, restates });
 }

@@ -158,7 +158,7 @@ export class ResponseReader {
       if (whole) this.#whole = message;
       reply.requestId = asText(message.request_id) ?? reply.requestId;
       reply.finished ||= whole;
-      this.#format.read(message as never, reply);
+      this.#format.read(message as never, reply, whole);
       this.#readAny = true;
     } catch {
       // Half an event at the very end is a cut, which `truncated` reports.

@@ -178,6 +178,7 @@ describe("endings that are not errors", () => {
 describe("usage", () => {
   it.each([
     ["xAI's reasoning, counted apart", { ...chatUsage, total_tokens: 125 }, { output: 25, reasoning: 5 }],
+    ["Mistral's cache hits", { prompt_tokens: 9, num_cached_tokens: 4 }, { input: 9, cacheRead: 4 }],
     ["DeepSeek's cache hits", { prompt_tokens: 9, prompt_cache_hit_tokens: 4 }, { input: 9, cacheRead: 4 }],
   ])("includes %s", (_, usage, expected) => {
     expect(read("openai-chat", { usage }).usage).toMatchObject(expected);

@@ -130,14 +130,20 @@ export class Transcript {
     }
     const key = `${event.choice}:${event.index}`;
     let toolCall = this.#toolCalls.get(key);
-    if (!toolCall) {
+    // Some compatible hosts give every parallel call the same index.
+    const another = !event.restates && event.name && event.id && event.id !== (toolCall?.id ?? event.id);
+    if (!toolCall || another) {
       toolCall = { id: event.id, name: event.name, arguments: "" };
       this.#toolCalls.set(key, toolCall);
       answer.toolCalls.push(toolCall);
     }
-    toolCall.id ??= event.id;
+    // The id that a client must answer to is the last: OpenAI's tool search starts under another.
+    toolCall.id = event.restates ? (event.id ?? toolCall.id) : (toolCall.id ?? event.id);
     toolCall.name ??= event.name;
-    toolCall.arguments += piece;
+    if (event.restates && whole !== "") {
+      this.#contentChars -= toolCall.arguments.length;
+      toolCall.arguments = piece;
+    } else toolCall.arguments += piece;
   }
 
   /** OpenClaw's last line holds the whole text, and is right even when its deltas were written out of order. */
