@@ -40,13 +40,17 @@ export type DecodeProblem = "unknown_encoding" | "malformed" | "too_large" | "un
 
 /** Reduces an `Accept-Encoding` header to the codings we can read. */
 export function readableEncodings(accepted: string | undefined): string {
-  const readable = accepted?.split(",").filter((entry) => CODINGS.has(codingOf(entry)));
+  const readable = accepted?.split(",").filter((entry) => codingNamed(entry));
   // With no header at all, a server may choose any coding.
   return readable?.join(",").trim() || "identity";
 }
 
-function codingOf(entry: string): string {
-  return (entry.split(";", 1)[0] as string).trim().toLowerCase();
+export function codingNamed(entry: string): Coding | undefined {
+  return CODINGS.get((entry.split(";", 1)[0] as string).trim().toLowerCase());
+}
+
+export function isEncoded(contentEncoding: string | undefined): contentEncoding is string {
+  return Boolean(contentEncoding) && contentEncoding?.toLowerCase() !== "identity";
 }
 
 /** Turns our copy of a response body into text. After a problem it ignores the rest. */
@@ -63,9 +67,9 @@ export class BodyDecoder {
     contentEncoding: string | undefined,
     private readonly onText: (text: string) => void,
   ) {
-    const name = contentEncoding ? codingOf(contentEncoding) : "identity";
-    this.#coding = CODINGS.get(name);
-    if (!this.#coding && name !== "identity") this.problem = "unknown_encoding";
+    if (!isEncoded(contentEncoding)) return;
+    this.#coding = codingNamed(contentEncoding);
+    if (!this.#coding) this.problem = "unknown_encoding";
   }
 
   write(bytes: Uint8Array): void {

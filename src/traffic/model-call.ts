@@ -3,8 +3,9 @@ import type { ModelCallEnded, ModelCallStarted } from "../hooks/catalog/model.js
 import type { AgentContext } from "../hooks/context.js";
 import { RequestReader, ResponseReader, type ResponseSummary } from "../providers/index.js";
 import type { PriceList } from "../providers/prices.js";
-import { BodyDecoder } from "./body-decoder.js";
+import { BodyDecoder, isEncoded } from "./body-decoder.js";
 import { type CallLog, createCallLog } from "./call-log.js";
+import { CompressedRequest } from "./compressed-request.js";
 import { type Failure, judge } from "./outcome.js";
 import { capturedHeaders, hashRequestId, rateLimitOf, requestIdOf } from "./response-headers.js";
 import type { CallRequest, CallResponse, Tap } from "./tap.js";
@@ -19,6 +20,7 @@ export class ModelCall {
   traceId = "";
   readonly #startedAt = performance.now();
   readonly #requestReader: RequestReader;
+  readonly #compressed?: CompressedRequest;
   readonly #responseReader: ResponseReader;
   #started?: ModelCallStarted;
   #ctx: AgentContext;
@@ -35,13 +37,14 @@ export class ModelCall {
     private readonly request: CallRequest,
   ) {
     this.#requestReader = new RequestReader(request.api, request.path);
+    if (isEncoded(request.contentEncoding)) this.#compressed = new CompressedRequest(request.contentEncoding);
     this.#responseReader = new ResponseReader(request.api);
     this.#ctx = { runId: request.runId, traceparent: request.traceparent };
   }
 
   requestChunk(piece: string | Buffer): void {
     this.#requestBytes += Buffer.byteLength(piece);
-    if (!this.#started) this.#requestReader.write(piece);
+    if (!this.#started) (this.#compressed ?? this.#requestReader).write(piece);
   }
 
   /** Called when the request is whole, since the model's name may come last. An earlier response or end implies it. */
@@ -98,6 +101,9 @@ export class ModelCall {
 
   #describe(): ModelCallStarted {
     const { api, destination, runId } = this.request;
+    const inflated = this.#compressed?.end();
+    if (typeof inflated === "string") this.#countMiss("request_body", inflated);
+    else if (inflated) this.#requestReader.write(inflated);
     const { model = "unknown", stream } = this.#requestReader.end();
     return {
       callId: this.callId,

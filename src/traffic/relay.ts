@@ -60,6 +60,7 @@ export class Relay {
         destination: upstream,
         traceparent: single(headers, "traceparent"),
         runId: single(headers, RUN_ID_HEADER),
+        contentEncoding: headers["content-encoding"],
       });
     this.#outgoing = outgoing;
     this.#call = call;

@@ -33,6 +33,8 @@ export interface CallRequest {
   path: string;
   traceparent?: string;
   runId?: string;
+  /** How the bytes given to `requestChunk` are compressed. */
+  contentEncoding?: string;
 }
 
 export interface CallResponse {

@@ -2,9 +2,10 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { connect, createServer } from "node:net";
 import { setTimeout } from "node:timers/promises";
-import { gzipSync } from "node:zlib";
+import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { describe, expect, it, vi } from "vitest";
 import { FREE_EXPANSION_BYTES } from "../../src/traffic/body-decoder.js";
+import { MAX_COMPRESSED_BYTES, MAX_INFLATED_BYTES } from "../../src/traffic/compressed-request.js";
 import { chatChunk, replies } from "../support/replies.js";
 import { answering, listen, startUpstream } from "../support/upstream.js";
 import { openWay, PROXIES } from "../support/ways-in.js";
@@ -168,6 +169,35 @@ describe.each(PROXIES)("the %s", (way) => {
     const tap = await open(answering(gzipSync(text), { headers: { "content-encoding": "gzip" } }));
     await send(tap.baseUrl, CHAT);
     expect((await tap.end()).usage).toEqual(replies.chat.usage);
+  });
+
+  const asking = (chars) => JSON.stringify({ input: "x".repeat(chars), model: "m", stream: true });
+
+  it.each([
+    ["gzip", (text) => gzipSync(text, { level: 0 })],
+    ["deflate", deflateSync],
+    ["br", brotliCompressSync],
+    ["identity", Buffer.from],
+  ])("reads the model from a request encoded as %s, and sends it on as it came", async (coding, compress) => {
+    const body = compress(asking(200_000));
+    const tap = await open();
+    await send(tap.baseUrl, CHAT, { body, headers: { "content-encoding": coding } });
+    expect(await tap.end()).toMatchObject({ model: "m", stream: true, requestPayloadBytes: body.length });
+    expect([tap.upstream.requests[0].body.equals(body), tap.dropped]).toEqual([true, []]);
+  });
+
+  it.each([
+    ["unknown_encoding", "zstd", () => Buffer.from("unreadable")],
+    ["malformed", "gzip", () => Buffer.from("not gzip at all")],
+    ["too_large", "gzip", () => gzipSync(asking(MAX_INFLATED_BYTES))],
+    ["too_large", "deflate", () => deflateSync(asking(MAX_COMPRESSED_BYTES), { level: 0 })],
+  ])("counts a request that it cannot inflate as %s (%s), and still sends it", async (reason, coding, make) => {
+    const body = make();
+    const tap = await open();
+    await send(tap.baseUrl, CHAT, { body, headers: { "content-encoding": coding } });
+    expect(await tap.end()).toMatchObject({ model: "unknown", outcome: "completed", usage: replies.chat.usage });
+    expect(tap.upstream.requests[0].body.equals(body)).toBe(true);
+    expect(tap.dropped).toEqual([{ kind: "request_body", reason, count: 1 }]);
   });
 
   it("answers 502 and names the cause when the upstream is down", async () => {
