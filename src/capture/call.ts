@@ -20,6 +20,7 @@ export interface Call {
   errorType?: string;
   failureKind?: string;
   severed?: boolean;
+  uncaptured?: string;
   durationMs?: number;
   chunks: number;
   /** Of the body, or of OpenClaw's deltas. */
@@ -65,6 +66,7 @@ export function endOf(line: Fields): Partial<Call> {
     errorType: asString(line.errorType),
     failureKind: asString(line.failureKind),
     severed: line.severed === true || undefined,
+    uncaptured: asString(line.uncaptured),
     durationMs: asNumber(line.durationMs),
     usage: asRecord(line.usage, asNumber),
     requestId: asString(line.requestId),

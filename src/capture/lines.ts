@@ -53,6 +53,8 @@ export interface CallEndLine extends CallLine {
   failureKind?: string;
   /** The transport broke before the body's end, as opposed to an error stated in a whole body. */
   severed?: boolean;
+  /** Why the chunks hold none of the body, or only its start. */
+  uncaptured?: string;
   usage?: object;
 }
 

@@ -173,6 +173,7 @@ export class ModelCall {
       requestId,
       requestIdHash,
       severed: (response && failure && failure !== "aborted") || undefined,
+      uncaptured: problem,
       usage,
     });
     this.tap.runtime.dispatch("model_call_ended", ended, this.#ctx).catch(ignore);

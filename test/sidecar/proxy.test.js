@@ -159,6 +159,7 @@ describe.each(PROXIES)("the %s", (way) => {
     expect([headers["content-encoding"], body.equals(bytes)]).toEqual([coding, true]);
     expect((await tap.end()).outcome).toBe("completed");
     expect(tap.dropped).toEqual([{ kind: "response_body", reason, count: 1 }]);
+    expect(tap.lines.at(-1).uncaptured).toBe(reason);
     expect(tap.captured().length).toBeLessThan(2 * FREE_EXPANSION_BYTES);
   });
 

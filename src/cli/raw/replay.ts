@@ -68,6 +68,7 @@ function whyNotReplayable(call: Call): string | undefined {
   if (call.source === "openclaw") return "OpenClaw's raw stream holds no response bodies; capture through the proxy";
   if (call.outcome === "incomplete") return "it has no call_end line, so its status and headers are unknown";
   if (call.missingLines) return `the capture lacks ${plural(call.missingLines, "line")} of it`;
+  if (call.uncaptured) return `its body was not captured in full (${call.uncaptured})`;
   const status = call.httpStatus;
   if (status === undefined ? call.chunks > 0 : status < 200 || status > 999) return "it has no valid httpStatus";
   try {

@@ -85,7 +85,7 @@ export class Transcript {
     const notes = [
       ...(call.source === "openclaw" ? this.#openClawNotes() : ownNotes(call)),
       undecoded && "the body could not be decoded in full; --body prints it as it came",
-      call.bytes > 0 && summary?.truncated && "the body stops before the provider's last event",
+      call.bytes > 0 && !call.uncaptured && summary?.truncated && "the body stops before the provider's last event",
       this.#contentChars > MAX_CONTENT_CHARS && `the content is cut at ${MAX_CONTENT_CHARS} characters; try --body`,
       this.#stalls.length === MAX_STALLS && `only the first ${MAX_STALLS} stalls are listed`,
     ];
@@ -177,5 +177,6 @@ function ownNotes(call: Call): (string | false)[] {
   return [
     call.outcome === "incomplete" && "no call_end line: the call is still running, or the process stopped",
     call.missingLines !== undefined && `the capture lacks ${plural(call.missingLines, "line")} of this call`,
+    call.uncaptured !== undefined && `the body was not captured in full (${call.uncaptured})`,
   ];
 }

@@ -133,6 +133,11 @@ stalls
     expect((await raw(path, "show", "call-html")).stdout).toContain("body\n  <html>Bad gateway</html>");
   });
 
+  test("does not blame the provider for a body that was captured in part", async () => {
+    const path = captureOf(callLines("c", [chatChunk({ content: "a" })], { end: { uncaptured: "too_large" } }));
+    expect(await json(path, "show", "c")).toMatchObject([{ notes: ["the body was not captured in full (too_large)"] }]);
+  });
+
   test.each([
     ['{"detail":"Invalid API Key"}', "error\n  Invalid API Key\n"],
     ['{"detail":[{"loc":["model"]}]}', 'body\n  {"detail":[{"loc":["model"]}]}\n'],

@@ -100,6 +100,7 @@ test.each([
   ["lacks 1 line", callLines("c", ["a", "b"]).toSpliced(1, 1)],
   ["lacks 2 lines", callLines("c", ["a", "b"]).slice(2)],
   ["lacks 1 line", callLines("c", [[10, null]])],
+  ["not captured in full (too_large)", callLines("c", ["a"], { end: { uncaptured: "too_large" } })],
   ["Header name", callLines("c", ["a"], { end: { headers: { "a b": "c" } } })],
   ["no response bodies", [{ ts: T0, event: "assistant_message_end", runId: "c", rawText: "a" }]],
 ])("refuses a call it could not reproduce: %s", async (reason, lines) => {
