@@ -12,10 +12,12 @@ export class Call {
   /** The result, or what was thrown. */
   value: unknown;
   endedMs = 0;
-  readonly startedMs = performance.now();
   #waiting: { deadlines: Deadlines; waiter: Waiter; onEnd(call: Call): void } | undefined;
 
-  constructor(readonly handler: Handler) {}
+  constructor(
+    readonly handler: Handler,
+    readonly startedMs = performance.now(),
+  ) {}
 
   /** Leaves the call pending if the handler returns one. */
   start(event: Json, ctx: Json): void {

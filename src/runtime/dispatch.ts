@@ -73,8 +73,8 @@ export class Dispatch implements DispatchIds {
     return loop(this, eligible, sharedEvent, sharedCtx);
   }
 
-  /** Starts one handler on its own copies of the event and the ctx. */
-  call(handler: Handler, event: Json, ctx: Json, merged?: unknown): Call {
+  /** Starts one handler on its own copies of the event and the ctx. `previous` is the call made just before. */
+  call(handler: Handler, event: Json, ctx: Json, previous: Call | undefined, merged?: unknown): Call {
     const { spec } = this;
     const own = shallowCopy(event);
     try {
@@ -87,7 +87,9 @@ export class Dispatch implements DispatchIds {
     const { pluginConfig } = handler;
     own.context = isRecord(own.context) ? { ...own.context, pluginConfig } : { pluginConfig };
     const ownCtx = shallowCopy(ctx);
-    const call = new Call(handler);
+    // With nothing to merge or to copy deeply in between, one reading of the clock ends a call and starts the next.
+    const adjoins = previous?.state === "returned" && previous.value === undefined && !spec.view;
+    const call = new Call(handler, adjoins ? previous.endedMs : undefined);
     if (spec.invocation) ownCtx.hookInvocation = invocationOf(call);
     call.start(spec.sees === "frozen" ? Object.freeze(own) : own, ownCtx);
     return call;

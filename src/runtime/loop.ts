@@ -10,63 +10,75 @@ import type { Handler } from "./registry.js";
 // Both loops stay synchronous until a handler returns a promise: an idle handler costs no promise and no timer.
 
 /** Merge, claim and sync hooks: one handler at a time, each result folded into the last. */
-export function runInTurn(dispatch: Dispatch, handlers: readonly Handler[], event: Json, ctx: Json): unknown {
-  const { spec } = dispatch;
-  const { deadlines, toolGroups } = dispatch.environment;
-  let merged: unknown;
-  let next = 0;
-  let waiting: Call | undefined;
+class InTurn {
+  #merged: unknown;
+  #next = 0;
 
-  function fold(call: Call): void {
-    if (call.state === "returned" && isResult(spec, call.value)) {
+  constructor(
+    readonly dispatch: Dispatch,
+    readonly handlers: readonly Handler[],
+    readonly event: Json,
+    readonly ctx: Json,
+  ) {}
+
+  run(): unknown {
+    const pending = this.#proceed();
+    return pending ? this.#proceedAfter(pending) : this.#result();
+  }
+
+  /** Runs handlers until none is left, or one must be waited for. Yields that one's call. */
+  #proceed(): Call | undefined {
+    const { dispatch, handlers } = this;
+    let call: Call | undefined;
+    while (this.#next < handlers.length) {
+      call = dispatch.call(handlers[this.#next++] as Handler, this.event, this.ctx, call, this.#merged);
+      if (call.state === "pending") {
+        if (dispatch.spec.kind !== "sync") return call;
+        call.end("returned", undefined);
+        dispatch.complain(call.handler, "warn", "returned a promise, which this synchronous hook ignores");
+      }
+      this.#fold(call);
+    }
+    return undefined;
+  }
+
+  async #proceedAfter(first: Call): Promise<unknown> {
+    const { deadlines } = this.dispatch.environment;
+    for (let call: Call | undefined = first; call; call = this.#proceed()) {
+      const pending = call;
+      await new Promise((resolve) => pending.wait(deadlines, pending.handler.timeoutMs, resolve));
+      this.#fold(pending);
+    }
+    return this.#result();
+  }
+
+  #fold(call: Call): void {
+    const { dispatch, event } = this;
+    const { spec, environment } = dispatch;
+    const { handler, value } = call;
+    if (call.state === "returned" && isResult(spec, value)) {
       try {
-        merged = spec.merge?.(merged, call.value, { pluginId: call.handler.pluginId, event, toolGroups });
-        if (isMisunderstood(spec, call.value)) {
-          dispatch.complain(
-            call.handler,
-            "warn",
-            `returned none of ${spec.resultFields?.join(", ")}, which is ignored`,
-          );
+        const step = { pluginId: handler.pluginId, event, toolGroups: environment.toolGroups };
+        this.#merged = spec.merge?.(this.#merged, value, step);
+        if (isMisunderstood(spec, value)) {
+          dispatch.complain(handler, "warn", `returned none of ${spec.resultFields?.join(", ")}, which is ignored`);
         }
       } catch (error) {
         call.fail(error);
       }
     }
     dispatch.record(call);
-    if (merged !== undefined && spec.stops?.(merged)) next = handlers.length;
+    if (this.#merged !== undefined && spec.stops?.(this.#merged)) this.#next = this.handlers.length;
   }
 
-  /** Runs handlers until one must be waited for, or none is left. */
-  function proceed(): void {
-    for (waiting = undefined; next < handlers.length; ) {
-      const call = dispatch.call(handlers[next++] as Handler, event, ctx, merged);
-      if (call.state === "pending" && spec.kind !== "sync") {
-        waiting = call;
-        return;
-      }
-      if (call.state === "pending") {
-        call.end("returned", undefined);
-        dispatch.complain(call.handler, "warn", "returned a promise, which this synchronous hook ignores");
-      }
-      fold(call);
-    }
+  #result(): unknown {
+    const { spec } = this.dispatch;
+    return spec.finish ? spec.finish(this.#merged, this.event, true) : this.#merged;
   }
-
-  const result = () => (spec.finish ? spec.finish(merged, event, true) : merged);
-
-  async function proceedLater(): Promise<unknown> {
-    for (let call = waiting; call; call = waiting) {
-      const { handler } = call;
-      await new Promise((resolve) => call.wait(deadlines, handler.timeoutMs, resolve));
-      fold(call);
-      proceed();
-    }
-    return result();
-  }
-
-  proceed();
-  return waiting ? proceedLater() : result();
 }
+
+export const runInTurn = (dispatch: Dispatch, handlers: readonly Handler[], event: Json, ctx: Json): unknown =>
+  new InTurn(dispatch, handlers, event, ctx).run();
 
 /** Observe and evaluate hooks: all handlers start at once, and none can affect another. */
 export function runTogether(dispatch: Dispatch, handlers: readonly Handler[], event: Json, ctx: Json): unknown {
@@ -74,6 +86,7 @@ export function runTogether(dispatch: Dispatch, handlers: readonly Handler[], ev
   const observing = dispatch.spec.kind === "observe";
   const evaluations: Call[] | undefined = observing ? undefined : [];
   let pending = 0;
+  let call: Call | undefined;
   let settle: ((value: unknown) => void) | undefined;
 
   function ended(call: Call): void {
@@ -90,7 +103,7 @@ export function runTogether(dispatch: Dispatch, handlers: readonly Handler[], ev
       continue;
     }
     const burst = observing && backlog.full;
-    const call = dispatch.call(handler, event, ctx);
+    call = dispatch.call(handler, event, ctx, call);
     evaluations?.push(call);
     pending++;
     backlog.started();

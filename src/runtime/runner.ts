@@ -60,20 +60,6 @@ export class Runner implements Environment {
     frame.data = traced;
     const dispatch = new Dispatch(hook, spec, this.registry.of(hook), callDepth, startedMs, this, traced);
 
-    const end = (failed: boolean) => {
-      frame.endedMs = performance.now();
-      const outcome = dispatch.outcome ?? decidingCall(dispatch.calls, spec.closed)?.outcome ?? "ok";
-      traced.end(failed && !isFailure(outcome) ? "error" : outcome, frame.endedMs - startedMs, dispatch.calls);
-    };
-    const succeed = (result: unknown) => {
-      end(false);
-      return result;
-    };
-    const fail = (error: unknown) => {
-      end(true);
-      throw error;
-    };
-
     try {
       const { traceId, spanId, parentSpanId, traceFlags } = traced;
       onStart?.({ traceId, spanId, parentSpanId, traceFlags, callDepth });
@@ -83,11 +69,12 @@ export class Runner implements Environment {
         rule === plainRun && dispatch.handlers.length === 0
           ? rule(dispatch, safeEvent, safeCtx)
           : frame.enter(() => traced.within(() => rule(dispatch, safeEvent, safeCtx)));
-      if (result instanceof Promise) return nestable(result.then(succeed, fail), callDepth);
-      return spec.kind === "sync" ? succeed(result) : Promise.resolve(succeed(result));
+      if (result instanceof Promise) return nestable(endAfter(result, frame, dispatch), callDepth);
+      end(frame, dispatch, false);
+      return spec.kind === "sync" ? result : Promise.resolve(result);
     } catch (error) {
-      if (spec.kind === "sync") fail(error);
-      end(true);
+      end(frame, dispatch, true);
+      if (spec.kind === "sync") throw error;
       return nestable(Promise.reject(error), callDepth);
     }
   }
@@ -108,6 +95,24 @@ export class Runner implements Environment {
     return (_, event, ctx) => dispatch.run(event, ctx, []);
   }
 }
+
+function end(frame: Frame<Traced>, { outcome: ruled, calls, spec, startedMs }: Dispatch, failed: boolean): void {
+  frame.endedMs = performance.now();
+  const outcome = ruled ?? decidingCall(calls, spec.closed)?.outcome ?? "ok";
+  frame.data?.end(failed && !isFailure(outcome) ? "error" : outcome, frame.endedMs - startedMs, calls);
+}
+
+const endAfter = (pending: Promise<unknown>, frame: Frame<Traced>, dispatch: Dispatch): Promise<unknown> =>
+  pending.then(
+    (result) => {
+      end(frame, dispatch, false);
+      return result;
+    },
+    (error) => {
+      end(frame, dispatch, true);
+      throw error;
+    },
+  );
 
 /** A handler that dispatches without awaiting must not be able to end the process with an unhandled rejection. */
 function nestable(promise: Promise<unknown>, callDepth: number): Promise<unknown> {

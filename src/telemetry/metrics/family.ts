@@ -8,6 +8,7 @@ type Level = Map<string, Level | Series>;
 export class Family {
   readonly series = new Set<Series>();
   readonly #index: Level = new Map();
+  #last: Series | undefined;
 
   constructor(
     readonly definition: MetricDefinition,
@@ -15,14 +16,22 @@ export class Family {
   ) {}
 
   /** An empty value leaves its label out. Values past a limit are counted under `other`. */
-  at(...values: string[]): Series {
-    const series = this.#find(values) ?? this.#create(values);
+  at(first?: string, second?: string, third?: string, fourth?: string): Series {
+    // Turns repeat themselves, so the series that followed the last one before is mostly the one wanted now.
+    let series = this.#last?.successor;
+    if (!series?.answersTo(first, second, third, fourth)) {
+      const values = [first, second, third, fourth].filter((value) => value !== undefined);
+      series = this.#find(values) ?? this.#create(values);
+      if (this.#last) this.#last.successor = series;
+    }
+    this.#last = series;
     series.touchedMs = this.limits.clock.nowMs;
     return series;
   }
 
   remove(series: Series): void {
     this.series.delete(series);
+    series.retire();
     const prune = (level: Level, [value = "", ...rest]: readonly string[]) => {
       const next = level.get(value);
       if (next instanceof Map) prune(next, rest);

@@ -19,9 +19,12 @@ export class Series {
   touchedMs = 0;
   /** Its share of the scrape, or 0 for a series that is always kept. */
   bytes = 0;
+  /** The series that was asked for right after this one, last time. */
+  successor: Series | undefined;
+  #retired = false;
   readonly #bounds: readonly number[];
   /** Not cumulative. The last is for values above every bound. */
-  readonly counts: Float64Array;
+  readonly counts: number[];
   readonly exemplars: (Exemplar | undefined)[] = [];
 
   constructor(
@@ -29,7 +32,17 @@ export class Series {
     readonly labelValues: readonly string[],
   ) {
     this.#bounds = definition.buckets ?? [];
-    this.counts = new Float64Array(this.#bounds.length + 1);
+    this.counts = Array(this.#bounds.length + 1).fill(0);
+  }
+
+  answersTo(first?: string, second?: string, third?: string, fourth?: string): boolean {
+    const values = this.labelValues;
+    return values[0] === first && values[1] === second && values[2] === third && values[3] === fourth && !this.#retired;
+  }
+
+  retire(): void {
+    this.#retired = true;
+    this.successor = undefined;
   }
 
   add(amount = 1): void {
