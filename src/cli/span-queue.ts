@@ -4,6 +4,7 @@ import { ExportResultCode, getNumberFromEnv } from "@opentelemetry/core";
 import { BatchSpanProcessor, type ReadableSpan, type SpanExporter, type SpanProcessor } from "@opentelemetry/sdk-trace";
 import type { Log } from "../runtime/log.js";
 import type { Metrics } from "../telemetry/metrics/index.js";
+import { onRejectedSpans } from "./rejected-spans.js";
 
 const MAX_QUEUED_SPANS = 16_384;
 const BATCH_SPANS = 1024;
@@ -20,6 +21,8 @@ export class SpanQueue implements SpanProcessor {
   #sending = 0;
   #sendingSinceMs = 0;
   #failing = false;
+  /** Of the batch whose answer is being read. */
+  #rejected = 0;
 
   constructor(
     exporter: SpanExporter,
@@ -37,6 +40,12 @@ export class SpanQueue implements SpanProcessor {
 
   get unsent(): number {
     return this.#unsent;
+  }
+
+  countRejections(): void {
+    onRejectedSpans((count) => {
+      this.#rejected = Math.max(count, 0);
+    });
   }
 
   onStart(): void {}
@@ -76,7 +85,10 @@ export class SpanQueue implements SpanProcessor {
       const failing = result.code !== ExportResultCode.SUCCESS;
       this.#sending -= spans.length;
       this.#unsent -= spans.length;
-      (failing ? this.metrics.dropped.at("span", "export_failed") : this.metrics.spansExported.at()).add(spans.length);
+      const lost = failing ? spans.length : Math.min(this.#rejected, spans.length);
+      this.#rejected = 0;
+      if (lost > 0) this.metrics.dropped.at("span", failing ? "export_failed" : "rejected").add(lost);
+      this.metrics.spansExported.at().add(spans.length - lost);
       const cause = (result.error as NodeJS.ErrnoException | undefined)?.code ?? "no answer";
       if (failing && !this.#failing) this.log.warn(`cannot export spans (${cause}); see hookscope_dropped_total`);
       if (!failing && this.#failing) this.log.info("exporting spans again");

@@ -60,5 +60,6 @@ export async function startTracing(metrics: Metrics, log: Log): Promise<SpanQueu
     logRecordProcessors: [],
     idGenerator,
   }).start();
+  queue.countRejections();
   return queue;
 }

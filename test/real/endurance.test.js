@@ -55,6 +55,26 @@ test.each(["dead", "silent", "refuse", "busy"])(
   },
 );
 
+test.each([
+  ["", false],
+  ["warn", true],
+])("spans rejected from an accepted batch count as lost, with OTEL_LOG_LEVEL=%s", async (level, logsReason) => {
+  const collector = await startCollector();
+  collector.rejects = ({ name }) => name === "hook message_sent";
+  const sidecar = await startSidecar([], { env: { ...collector.env, OTEL_LOG_LEVEL: level } });
+  await sidecar.postEvents([...events(1500), { hook: "session_start" }]);
+  await vi.waitFor(
+    async () => {
+      const counted = await sidecar.metrics();
+      expect(counted.sum("hookscope_dropped_total", { kind: "span", reason: "rejected" })).toBe(1500);
+      expect(counted.sum("hookscope_spans_exported_total")).toBe(2);
+    },
+    { timeout: 10_000 },
+  );
+  await timedStop(sidecar);
+  expect(sidecar.stderr.includes("too old")).toBe(logsReason);
+});
+
 test("with a flapping collector, each span is exported or counted, and export resumes", async () => {
   const collector = await startCollector();
   const sidecar = await startSidecar([], { env: collector.env });

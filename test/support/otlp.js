@@ -5,8 +5,7 @@ import protobuf from "protobufjs";
 import { atEnd } from "./scratch.js";
 
 // The field numbers are those of opentelemetry-proto v1.
-const Request = protobuf
-  .parse(`syntax = "proto3";
+const { root } = protobuf.parse(`syntax = "proto3";
     message Request { repeated ResourceSpans resourceSpans = 1; }
     message ResourceSpans { Resource resource = 1; repeated ScopeSpans scopeSpans = 2; }
     message Resource { repeated Pair attributes = 1; }
@@ -19,8 +18,10 @@ const Request = protobuf
     message Status { string message = 2; int32 code = 3; }
     message Pair { string key = 1; Value value = 2; }
     message List { repeated Value values = 1; }
-    message Value { oneof of { string text = 1; bool flag = 2; int64 whole = 3; double real = 4; List list = 5; } }`)
-  .root.lookupType("Request");
+    message Value { oneof of { string text = 1; bool flag = 2; int64 whole = 3; double real = 4; List list = 5; } }
+    message Response { PartialSuccess partialSuccess = 1; }
+    message PartialSuccess { int64 rejectedSpans = 1; string errorMessage = 2; }`);
+const [Request, Response] = ["Request", "Response"].map((name) => root.lookupType(name));
 
 const hex = (bytes) => Buffer.from(bytes).toString("hex") || undefined;
 const milliseconds = (nanoseconds) => Number(BigInt(nanoseconds.toString()) / 1000n) / 1000;
@@ -49,7 +50,7 @@ export const decodeSpans = (body) =>
 
 /**
  * An OTLP/HTTP receiver on loopback. Give a sidecar its `env`. `bodies` holds the raw requests, for leak checks.
- * Set `mode` to "refuse" (400), "busy" (503) or "silent" to misbehave.
+ * Set `mode` to "refuse" (400), "busy" (503) or "silent" to misbehave, or `rejects` to a test for single spans.
  */
 export async function startCollector() {
   const collector = { spans: [], bodies: [], paths: new Set(), mode: "accept" };
@@ -59,8 +60,13 @@ export async function startCollector() {
     if (!body || collector.mode === "silent") return;
     if (collector.mode !== "accept") return response.writeHead(collector.mode === "busy" ? 503 : 400).end();
     collector.bodies.push(body);
-    for (const span of decodeSpans(body)) collector.spans.push(span);
-    response.writeHead(200, { "content-type": "application/x-protobuf" }).end();
+    let rejectedSpans = 0;
+    for (const span of decodeSpans(body)) {
+      if (collector.rejects?.(span)) rejectedSpans++;
+      else collector.spans.push(span);
+    }
+    const answer = rejectedSpans > 0 ? { partialSuccess: { rejectedSpans, errorMessage: "too old" } } : {};
+    response.writeHead(200, { "content-type": "application/x-protobuf" }).end(Response.encode(answer).finish());
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const close = () => server.close().closeAllConnections();

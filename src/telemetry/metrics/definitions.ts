@@ -202,7 +202,7 @@ export const METRICS = {
   spansExported: health.counter(
     "hookscope_spans_exported_total",
     [],
-    "Spans in requests that the collector answered with success.",
+    "Spans that the collector accepted.",
   ),
   joinedCalls: health.counter(
     "hookscope_model_calls_joined_total",
