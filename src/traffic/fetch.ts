@@ -62,6 +62,7 @@ export function instrumentFetch(options: InstrumentFetchOptions): typeof fetch {
       destination,
       runId,
       traceparent: headers.get("traceparent") ?? undefined,
+      contentEncoding: headers.get("content-encoding") ?? undefined,
     });
     const signal = init?.signal ?? request?.signal;
     const guarded =

@@ -4,13 +4,16 @@ import type { RateLimit } from "../hooks/fields.js";
 /** Reads one header by its lower-case name. */
 export type HeaderReader = (name: string) => string | null | undefined;
 
-/** In order of preference: OpenAI and most compatible hosts, Anthropic, Azure, Bedrock, Mistral. */
+/** By preference: OpenAI and most compatible hosts, Anthropic, Azure, Bedrock, Mistral, OpenRouter, DeepSeek, Cerebras. */
 const REQUEST_ID_HEADERS = [
   "x-request-id",
   "request-id",
   "apim-request-id",
   "x-amzn-requestid",
   "mistral-correlation-id",
+  "x-generation-id",
+  "x-ds-trace-id",
+  "inference-id",
 ];
 /** The ids that OpenClaw hashes. */
 const REQUEST_ID = /^[A-Za-z0-9._:-]{1,128}$/;
@@ -30,26 +33,36 @@ export function hashRequestId(id: string): string {
   return `sha256:${hash("sha256", id).slice(0, 12)}`;
 }
 
+/** Each pair is what remains, and the limit. Anthropic's `tokens` is its tightest limit; its 429s state only input. */
+const REQUEST_QUOTAS = [
+  ["x-ratelimit-remaining-requests", "x-ratelimit-limit-requests"],
+  ["anthropic-ratelimit-requests-remaining", "anthropic-ratelimit-requests-limit"],
+  ["x-ratelimit-remaining-req-minute", "x-ratelimit-limit-req-minute"],
+] as const;
+const TOKEN_QUOTAS = [
+  ["x-ratelimit-remaining-tokens", "x-ratelimit-limit-tokens"],
+  ["anthropic-ratelimit-tokens-remaining", "anthropic-ratelimit-tokens-limit"],
+  ["anthropic-ratelimit-input-tokens-remaining", "anthropic-ratelimit-input-tokens-limit"],
+  ["x-ratelimit-remaining-tokens-minute", "x-ratelimit-limit-tokens-minute"],
+] as const;
+
+function quotaOf(header: HeaderReader, pairs: readonly (readonly [string, string])[]) {
+  for (const names of pairs) {
+    const remaining = count(header(names[0]));
+    if (remaining !== undefined) return { remaining, limit: count(header(names[1])) };
+  }
+  return undefined;
+}
+
 export function rateLimitOf(header: HeaderReader): RateLimit | undefined {
-  const requestsRemaining = count(
-    header("x-ratelimit-remaining-requests") ?? header("anthropic-ratelimit-requests-remaining"),
-  );
-  // Anthropic's `tokens` is whichever limit is tightest. Its 429s state only the input one.
-  const tokensRemaining = count(
-    header("x-ratelimit-remaining-tokens") ??
-      header("anthropic-ratelimit-tokens-remaining") ??
-      header("anthropic-ratelimit-input-tokens-remaining"),
-  );
-  if (requestsRemaining === undefined && tokensRemaining === undefined) return undefined;
+  const requests = quotaOf(header, REQUEST_QUOTAS);
+  const tokens = quotaOf(header, TOKEN_QUOTAS);
+  if (!requests && !tokens) return undefined;
   return {
-    requestsRemaining,
-    requestsLimit: count(header("x-ratelimit-limit-requests") ?? header("anthropic-ratelimit-requests-limit")),
-    tokensRemaining,
-    tokensLimit: count(
-      header("x-ratelimit-limit-tokens") ??
-        header("anthropic-ratelimit-tokens-limit") ??
-        header("anthropic-ratelimit-input-tokens-limit"),
-    ),
+    requestsRemaining: requests?.remaining,
+    requestsLimit: requests?.limit,
+    tokensRemaining: tokens?.remaining,
+    tokensLimit: tokens?.limit,
   };
 }
 

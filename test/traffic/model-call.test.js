@@ -38,6 +38,25 @@ describe.each(WAYS_IN)("through the %s", (way) => {
     },
   );
 
+  it("reads the model from a compressed request", async () => {
+    const tap = await open(answering(chat.events));
+    const init = { body: gzipSync(JSON.stringify(STREAMING)), headers: { "content-encoding": "gzip" } };
+    await (await tap.post(CHAT, undefined, init)).text();
+    expect([await tap.end(), tap.dropped]).toMatchObject([STREAMING, []]);
+  });
+
+  it.each([
+    ["x-generation-id", "x-ratelimit-remaining-tokens", "x-ratelimit-limit-tokens"],
+    ["request-id", "anthropic-ratelimit-input-tokens-remaining", "anthropic-ratelimit-input-tokens-limit"],
+    ["mistral-correlation-id", "x-ratelimit-remaining-tokens-minute", "x-ratelimit-limit-tokens-minute"],
+  ])("reads %s and %s", async (id, remaining, limit) => {
+    const headers = { ...JSON_HEADERS, [id]: "id-1", [remaining]: "0", [limit]: "500" };
+    const tap = await open(answering(chat.events, { headers }));
+    await (await tap.post(CHAT)).text();
+    const rateLimit = { tokensRemaining: 0, tokensLimit: 500 };
+    expect(await tap.end()).toMatchObject({ upstreamRequestIdHash: hashOf("id-1"), rateLimit });
+  });
+
   it("reports price, context window, request id and rate limits, and captures no secret", async () => {
     const headers = {
       ...JSON_HEADERS,
