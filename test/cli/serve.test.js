@@ -120,6 +120,20 @@ test("doctor shows a running sidecar's plugins, or checks the given ones by itse
   ]);
 });
 
+test("doctor does not pass a sidecar that is losing spans", async () => {
+  const collector = await startCollector();
+  const sidecar = await startSidecar([], { env: collector.env });
+  const doctor = () => hookscope(["doctor", "--url", sidecar.url]);
+  const counted = (name) => vi.waitUntil(async () => (await sidecar.metrics()).sum(name) > 0, { timeout: 20_000 });
+  await counted("hookscope_spans_exported_total");
+  expect((await doctor()).code).toBe(0);
+  collector.mode = "refuse";
+  await sidecar.postEvents([{ hook: "message_sent" }]);
+  await counted("hookscope_dropped_total");
+  const stdout = expect.stringContaining("Lost in the last five minutes (span: export_failed)");
+  expect(await doctor()).toMatchObject({ code: 1, stdout });
+});
+
 test("doctor does not pass settings that the running sidecar has yet to read", async () => {
   const plugin = pluginFile("stale", 'api.on("llm_input", () => {});');
   const { url } = await startSidecar(["--plugin", plugin]);

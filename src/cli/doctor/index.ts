@@ -33,7 +33,7 @@ async function askSidecar(url: string, { token, stateDir }: Settings): Promise<S
 }
 
 function sidecarReport(url: string, status: Status): Report {
-  const { spansExported, upstreams, rejectedLines } = status;
+  const { spansExported, upstreams, rejectedLines, losing } = status;
   const facts = [
     spansExported > 0
       ? `Spans exported: ${spansExported}.`
@@ -41,13 +41,14 @@ function sidecarReport(url: string, status: Status): Report {
     upstreams.length > 0 ? `Proxying to: ${upstreams.join(", ")}.` : "No upstreams for the proxy (--upstream).",
     status.capturing ? "Capturing raw streams." : "Not capturing raw streams (--raw-stream).",
     ...Object.entries(status.dropped).map(([what, count]) => `Dropped since start: ${count} (${what})`),
+    ...losing.map((what) => `Lost in the last five minutes (${what}). See docs/runbooks.md.`),
     ...(rejectedLines > 0 ? [`Event lines rejected: ${rejectedLines}. Each answer from /v1/events says why.`] : []),
   ];
   const lines = [
     `Hookscope ${oneLine(status.version)} is running at ${url}.`,
     ...facts.map((fact) => `  ${oneLine(fact)}`),
   ];
-  return { lines, problems: rejectedLines > 0 ? 1 : 0 };
+  return { lines, problems: losing.length + (rejectedLines > 0 ? 1 : 0) };
 }
 
 /** Registers the configured plugins as `serve` would, but dispatches nothing and leaves the state folder alone. */

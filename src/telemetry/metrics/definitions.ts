@@ -199,11 +199,7 @@ export const METRICS = {
     ["result"],
     "Lines posted to /v1/events: recorded, duplicate or rejected.",
   ),
-  spansExported: health.counter(
-    "hookscope_spans_exported_total",
-    [],
-    "Spans that the collector accepted.",
-  ),
+  spansExported: health.counter("hookscope_spans_exported_total", [], "Spans that the collector accepted."),
   joinedCalls: health.counter(
     "hookscope_model_calls_joined_total",
     ["by"],
