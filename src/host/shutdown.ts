@@ -3,6 +3,8 @@ import type { Cleanups } from "./sessions/cleanup.js";
 import { EXPIRED, within } from "./waiting.js";
 
 const BUDGET_MS = 2000;
+// Cleanup may release what a `session_end` handler needs, so it comes second, but a hung handler must not starve it.
+const SESSION_END_LEAD_MS = 500;
 
 export interface CloseOptions {
   /** The reason in the `session_end` of sessions that are still open. Default `shutdown`. */
@@ -45,11 +47,14 @@ export class Shutdown {
       const { sessionId, sessionKey } = session;
       ends.push(runner.dispatch("session_end", { sessionId, sessionKey, messageCount: 0, reason }, session));
     }
-    if ((await within(leftMs(), Promise.all(ends))) === EXPIRED || ends.length < open.length) {
+    const ended = Promise.all(ends);
+    await within(Math.min(SESSION_END_LEAD_MS, leftMs()), ended);
+    const cleaned = cleanups.notify({ reason: "restart" }, undefined, leftMs());
+    if ((await within(leftMs(), ended)) === EXPIRED || ends.length < open.length) {
       runner.log.warn(`[sessions] session_end handlers did not finish within ${BUDGET_MS}ms of shutdown`);
       runner.observer.signal("rule", { rule: "shutdown", action: "timeout", count: 1 });
     }
-    await cleanups.notify({ reason: "restart" }, undefined, leftMs());
+    await cleaned;
     await within(leftMs(), cleanups.records.settled());
     return leftMs();
   }

@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createMemoryStore } from "../../../src/host/index.js";
 import { host, never, on } from "../../support/host.js";
 
@@ -169,20 +169,40 @@ describe("the shutdown finalizer", () => {
     ]);
   });
 
+  async function closing(plugins, sessions = 1) {
+    vi.useFakeTimers();
+    onTestFinished(() => vi.useRealTimers());
+    const hosted = host(plugins);
+    for (let index = 0; index < sessions; index++) await start(hosted.dispatch, `${index}`);
+    const startedMs = performance.now();
+    const closed = hosted.runtime.close().then(() => performance.now() - startedMs);
+    await vi.advanceTimersByTimeAsync(60_000);
+    vi.useRealTimers();
+    return { ...hosted, tookMs: await closed };
+  }
+
+  const pause = (delayMs) => new Promise((resolve) => setTimeout(resolve, delayMs));
+  const cleaning = (cleanup) => (api) => api.lifecycle.registerRuntimeLifecycle({ id: "x", cleanup });
+
   it("takes two seconds in all, however many handlers and callbacks hang", async () => {
     const healthy = vi.fn();
-    const hung = (api) => {
-      api.on("session_end", never);
-      api.lifecycle.registerRuntimeLifecycle({ id: "x", cleanup: never });
-    };
-    const { dispatch, runtime, acted } = host({ hung, healthy: on("session_end", healthy) });
-    for (let index = 0; index < 50; index++) await start(dispatch, `${index}`);
-    const startedMs = performance.now();
-    await runtime.close();
-    // Any second budget would make it four.
-    expect(performance.now() - startedMs).toBeLessThan(3900);
+    const plugins = { hung: on("session_end", never), stuck: cleaning(never), healthy: on("session_end", healthy) };
+    const { tookMs, acted } = await closing(plugins, 50);
+    expect(tookMs).toBeCloseTo(2000, -1);
     expect(healthy).toHaveBeenCalledTimes(50);
     expect(await acted("shutdown", "timeout")).toBe(1);
+  });
+
+  it("leaves cleanup callbacks time to finish beside a hung session_end", async () => {
+    const { acted } = await closing({ hung: on("session_end", never), tidy: cleaning(() => pause(1400)) });
+    expect([await acted("cleanup", "restart"), await acted("cleanup", "timeout")]).toEqual([1, 0]);
+  });
+
+  it("lets a prompt session_end finish before cleanup, and a slow one finish at all", async () => {
+    const order = [];
+    const ending = (delayMs) => on("session_end", () => pause(delayMs).then(() => order.push(delayMs)));
+    await closing({ prompt: ending(400), slow: ending(1900), tidy: cleaning(() => order.push("cleanup")) });
+    expect(order).toEqual([400, "cleanup", 1900]);
   });
 
   it("tracks 10,000 open sessions, and counts those it lets go", async () => {

@@ -1,0 +1,23 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { scratchFolder } from "../support/scratch.js";
+import { startSidecar } from "../support/sidecar.js";
+
+const PLUGIN = `import { writeFile } from "node:fs/promises";
+export default (api) => {
+  for (const hook of ["gateway_stop", "session_end"]) api.on(hook, () => new Promise(() => {}));
+  api.lifecycle.registerRuntimeLifecycle({ id: "lock", cleanup: ({ reason }) => writeFile("cleaned", reason) });
+};`;
+
+it.each(["SIGTERM", "SIGINT"])(
+  "lets plugins clean up on %s, though gateway_stop and session_end hang",
+  async (signal) => {
+    const home = scratchFolder();
+    writeFileSync(join(home, "stuck.mjs"), PLUGIN);
+    const sidecar = await startSidecar(["--plugin", "stuck.mjs"], { home });
+    await sidecar.post("/v1/hooks/session_start", { event: { sessionId: "s" } });
+    expect(await sidecar.stop(signal)).toBe(0);
+    expect(readFileSync(join(home, "cleaned"), "utf8")).toBe("restart");
+  },
+);
