@@ -15,6 +15,7 @@ import { createFileStore, defaultStateDir } from "./sessions/file-store.js";
 import { Injections } from "./sessions/injections.js";
 import { Records } from "./sessions/records.js";
 import type { SessionStore } from "./sessions/store.js";
+import { inTime, withTimeLimit } from "./sessions/time-limit.js";
 import { SessionTracker } from "./sessions/tracker.js";
 import { type CloseOptions, Shutdown } from "./shutdown.js";
 import { suppressionRule } from "./suppression.js";
@@ -62,8 +63,10 @@ function fileStore(stateDir: string | undefined, { log, observer }: Runner): Ses
 
 /** Puts every host rule around its hook. */
 export function createHost(runner: Runner, options: HostOptions, { config, disabledPlugins }: Gateway) {
-  const records = new Records(options.store ?? fileStore(options.stateDir, runner));
-  const tracker = new SessionTracker(runner.observer, options.sessionExists);
+  const { store, sessionExists } = options;
+  const { observer, deadlines } = runner;
+  const records = new Records(store ? withTimeLimit(deadlines, store) : fileStore(options.stateDir, runner));
+  const tracker = new SessionTracker(observer, sessionExists && ((key) => inTime(deadlines, sessionExists(key))));
   const injections = new Injections(runner, records, tracker);
   const extensions = new Extensions(runner, records, tracker);
   const cleanups = new Cleanups(runner, records, tracker, extensions);

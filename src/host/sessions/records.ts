@@ -1,4 +1,5 @@
 import type { QueuedInjection } from "../../hooks/catalog/prompt.js";
+import { HandlerTimeout } from "../../runtime/failure.js";
 import type { Awaitable } from "../../runtime/host-api.js";
 import { andThen } from "../waiting.js";
 import type { SessionStore } from "./store.js";
@@ -58,16 +59,24 @@ export class Records {
   /**
    * Gives `work` a session's records once all earlier work on that session has ended. So a turn sees an injection
    * that was enqueued before it, and a reset erases no later one, even if nobody awaited them.
+   * Unless it `insists`, work fails with a timeout ahead of it, or a turn would sit through one for each in the queue.
    */
-  use<T>(sessionKey: string, work: (records: SessionRecord[]) => Awaitable<T>): Awaitable<T> {
+  use<T>(sessionKey: string, work: (records: SessionRecord[]) => Awaitable<T>, insists = false): Awaitable<T> {
     const start = () => andThen(this.#list(sessionKey), work);
     const queue = this.#busy.get(sessionKey);
-    const result = queue ? queue.ended.then(start) : start();
+    const result = queue
+      ? queue.ended.then((failure) =>
+          failure instanceof HandlerTimeout && !insists ? Promise.reject(failure) : start(),
+        )
+      : start();
     if (result instanceof Promise) {
       const joined = queue ?? { ended: result, waiting: 0 };
-      const release = () => --joined.waiting === 0 && this.#busy.delete(sessionKey);
+      const release = (failure?: unknown) => {
+        if (--joined.waiting === 0) this.#busy.delete(sessionKey);
+        return failure;
+      };
       joined.waiting++;
-      joined.ended = result.then(release, release);
+      joined.ended = result.then(() => release(), release);
       this.#busy.set(sessionKey, joined);
     }
     return result;
@@ -80,10 +89,11 @@ export class Records {
 
   /** Removes a session's records, or only one plugin's. */
   erase(sessionKey: string, pluginIds?: readonly string[]): Awaitable<unknown> {
-    return this.use(sessionKey, (records) => {
+    const remove = (records: SessionRecord[]) => {
       const doomed = records.filter(({ pluginId }) => pluginIds?.includes(pluginId) ?? true);
       return Promise.all(doomed.map(({ name }) => this.store.take(sessionKey, name)));
-    });
+    };
+    return this.use(sessionKey, remove, true);
   }
 
   /** Resolves once the work begun so far has ended. */
@@ -92,9 +102,7 @@ export class Records {
   }
 
   #list(sessionKey: string): Awaitable<SessionRecord[]> {
-    const listed = this.store.list(sessionKey);
-    // A database client may yield a promise of its own kind.
-    return andThen(Array.isArray(listed) ? listed : Promise.resolve(listed), (pairs) =>
+    return andThen(this.store.list(sessionKey), (pairs) =>
       pairs.map(([name, value]) => {
         const [kind, pluginId, id] = JSON.parse(name);
         return { name, kind, pluginId, id, value };
