@@ -120,13 +120,13 @@ export function createFileStore(stateDir: string, options: FileStoreOptions = {}
         try {
           if (await mkdir(folder, { recursive: true, mode: 0o700 })) await syncFolder(root);
           await writeFile(scratch, json, { mode: 0o600, flush: true });
+          await publish(scratch, file);
           break;
         } catch (error) {
-          // Whoever takes a session's last record removes its folder.
+          // Whoever clears a session, or takes its last record, removes its folder.
           if (codeOf(error) !== "ENOENT" || attempt === MAX_WRITE_ATTEMPTS) throw error;
         }
       }
-      await publish(scratch, file);
       await syncFolder(folder);
     } finally {
       await rm(scratch, { force: true }).catch(() => {});
@@ -172,6 +172,12 @@ export function createFileStore(stateDir: string, options: FileStoreOptions = {}
       rmSync(claimed, { force: true });
       syncFolder(removeIfEmpty(dirname(file)) ? root : dirname(file)).catch(() => {});
       return parse(file, json)?.value;
+    },
+    async clear(sessionKey) {
+      const folder = folderOf(sessionKey);
+      if (!existsSync(folder)) return;
+      rmSync(folder, { recursive: true, force: true, maxRetries: MAX_WRITE_ATTEMPTS, retryDelay: 0 });
+      await syncFolder(root);
     },
     async keys() {
       const found = new Map<string, string>();

@@ -89,7 +89,8 @@ export class Records {
 
   /** Removes a session's records, or only one plugin's. */
   erase(sessionKey: string, pluginIds?: readonly string[]): Awaitable<unknown> {
-    const remove = (records: SessionRecord[]) => {
+    const remove = async (records: SessionRecord[]) => {
+      if (!pluginIds && this.store.clear) return this.store.clear(sessionKey);
       const doomed = records.filter(({ pluginId }) => pluginIds?.includes(pluginId) ?? true);
       return Promise.all(doomed.map(({ name }) => this.store.take(sessionKey, name)));
     };

@@ -14,6 +14,8 @@ export interface SessionStore {
   add(sessionKey: string, name: string, value: unknown): Awaitable<boolean>;
   /** Removes a record and yields its value. Of several callers, exactly one gets it. */
   take(sessionKey: string, name: string): Awaitable<unknown>;
+  /** Removes all of a session, also what `list` cannot show. Without it, each listed record is taken. */
+  clear?(sessionKey: string): Awaitable<void>;
   /** The sessions that have records. */
   keys(): Awaitable<string[]>;
 }

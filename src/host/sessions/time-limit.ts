@@ -35,6 +35,7 @@ export function withTimeLimit(deadlines: Deadlines, store: SessionStore): Sessio
     set: (sessionKey, name, value) => inTime(deadlines, store.set(sessionKey, name, value)),
     add: (sessionKey, name, value) => inTime(deadlines, store.add(sessionKey, name, value)),
     take: (sessionKey, name) => inTime(deadlines, store.take(sessionKey, name)),
+    clear: store.clear && ((sessionKey) => inTime(deadlines, store.clear?.(sessionKey))),
     keys: () => inTime(deadlines, store.keys()),
   };
 }

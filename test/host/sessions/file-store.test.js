@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { setImmediate } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { createFileStore } from "../../../src/host/index.js";
@@ -134,6 +135,34 @@ it.each([
   expect(await drainAll()).toEqual(["sound"]);
   expect(logs.join()).toContain(file);
   expect(readFileSync(file, "utf8")).toBe(text);
+});
+
+it.each(["deleted", "reset"])(
+  "leaves no file of a session that was %s, not even one that it cannot read",
+  async (reason) => {
+    const stateDir = scratchFolder();
+    const { apis, dispatch, drainAll } = restart(stateDir);
+    await drainAll();
+    const enqueue = (sessionKey) => apis.worker.enqueueNextTurnInjection({ sessionKey, text: sessionKey });
+    await enqueue("session-0");
+    const [file] = filesIn(stateDir);
+    writeFileSync(file, '{"v":1,"na');
+    writeFileSync(`${file}.1.tmp`, "{");
+    await enqueue("session-1");
+    await dispatch("session_end", { sessionKey: "session-0", reason });
+    expect(await drainAll()).toEqual(["session-1"]);
+    expect(readdirSync(join(stateDir, "sessions"))).toEqual([]);
+  },
+);
+
+it("does not fail a write because another process erases the session meanwhile", async () => {
+  const stateDir = scratchFolder();
+  const [writer, eraser] = [createFileStore(stateDir), createFileStore(stateDir)];
+  const written = writer.set("k", "n", 1);
+  while (!readdirSync(stateDir, { recursive: true }).some((name) => name.endsWith(".tmp"))) await setImmediate();
+  await eraser.clear("k");
+  await written;
+  expect(writer.list("k")).toEqual([["n", 1]]);
 });
 
 it("does not take a damaged injection for a pending one with the same key", async () => {
