@@ -20,6 +20,8 @@ import { statusOf } from "./status.js";
 
 export { createProxy, type ModelProxy, type ProxyOptions } from "./proxy.js";
 
+const METHODS = ["GET", "POST", "PATCH", "DELETE"];
+
 export interface SidecarOptions extends AccessOptions {
   /** Its telemetry is what `/metrics` shows and what `/v1/events` feeds. */
   runtime: Runtime;
@@ -82,7 +84,13 @@ export function createSidecar(options: SidecarOptions): Hono {
   app.use("/", allow("view")).use("/page/*", allow("view")).route("/", pageRoutes(telemetry, options));
   app.use("/proxy/*", allow("proxy")).route("/proxy", proxy.routes);
 
-  app.notFound((c) => c.json({ error: `no route for ${c.req.method} ${c.req.path.slice(0, 200)}` }, 404));
+  app.notFound((c) => {
+    const { method, path } = c.req;
+    const error = `no route for ${method} ${path.slice(0, 200)}`;
+    const taken = METHODS.filter((own) => app.router.match(own, path)[0].some(([[, route]]) => route.method === own));
+    if (taken.length === 0 || taken.includes(method === "HEAD" ? "GET" : method)) return c.json({ error }, 404);
+    return c.json({ error: `${error}: use ${taken.join(" or ")}` }, 405, { allow: taken.join(", ") });
+  });
   app.onError((error, c) => {
     if (error instanceof HTTPException) return c.json({ error: error.message }, error.status);
     const fault = systemFaultOf(error);

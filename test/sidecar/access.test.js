@@ -84,3 +84,17 @@ test.each([
 ])("its own page, and hosts named in the settings, can: %j", async (headers) => {
   expect(await reachable(sidecar({ allowedHosts: ["scope.example"] }), { ...headers, ...bearer("main") })).toEqual(ALL);
 });
+
+test.each([
+  ["GET /v1/hooks/message_sent", 405, "POST"],
+  ["POST /metrics", 405, "GET"],
+  ["PUT /v1/sessions/k", 405, "GET, PATCH, DELETE"],
+  ["GET /v1/sessions/k", 404, null],
+  ["GET /page/missing.js", 404, null],
+  ["GET /v1/hook", 404, null],
+])("%s is answered with %i, and the methods that the route takes", async (route, status, allow) => {
+  const [method, path] = route.split(" ");
+  const response = await sidecar().request(path, { method, headers: bearer("main") });
+  expect([response.status, response.headers.get("allow")]).toEqual([status, allow]);
+  expect(await response.json()).toEqual({ error: expect.any(String) });
+});
