@@ -74,8 +74,10 @@ export function createGateway({ runtime, complete, tools, deliver }) {
       const reply = await complete({ model, system, messages: messagesForModel(messages), tools: allowedTools }, ctx);
       add(reply);
       for (const call of reply.toolCalls) {
-        const message = { role: "toolResult", toolCallId: call.id, ...(await runTool(call, allowedTools, ctx)) };
-        add(dispatch("tool_result_persist", { message, toolName: call.name }, ctx)?.message ?? message);
+        const tool = { toolName: call.name, toolCallId: call.id };
+        const toolCtx = { ...ctx, ...tool };
+        const message = { role: "toolResult", toolCallId: call.id, ...(await runTool(call, allowedTools, toolCtx)) };
+        add(dispatch("tool_result_persist", { message, ...tool }, toolCtx)?.message ?? message);
       }
       if (reply.toolCalls.length > 0) continue;
 
@@ -117,7 +119,8 @@ export function createGateway({ runtime, complete, tools, deliver }) {
     const sessionKey = `agent:main:chat:${from}`;
     const { sessionId, transcript } = await openSession(sessionKey);
     const ids = { runId: randomUUID(), agentId: "main", sessionKey, sessionId };
-    const ctx = withChannelContext({ ...ids, trigger: "user", channel: "chat", senderId: from, chatId: from });
+    const place = { channel: "chat", messageProvider: "chat", channelId: from };
+    const ctx = withChannelContext({ ...ids, ...place, trigger: "user", senderId: from, chatId: from });
     void dispatch("message_received", { from, content: text }, ctx);
 
     let outcome = "error";

@@ -6,16 +6,17 @@ import { createGateway } from "../../examples/gateway/gateway.js";
 import { createModel, scriptedFetch } from "../../examples/gateway/model.js";
 import releaseRules from "../../examples/gateway/release-rules.js";
 import guard from "../../examples/guard/index.js";
+import { pluginOn } from "../support/observed.js";
 import { scratchFolder } from "../support/scratch.js";
 
-function start(decision) {
+function start(decision, ...others) {
   const hooks = [];
   const requests = [];
   const witness = {
     id: "witness",
     register: (api) => HOOK_NAMES.map((hook) => api.on(hook, () => void hooks.push(hook), { priority: 1 })),
   };
-  const plugins = [guard, releaseRules, witness];
+  const plugins = [guard, releaseRules, witness, ...others];
   const runtime = createRuntime({ plugins, approve: () => decision, store: createMemoryStore(), logger: {} });
   onTestFinished(() => runtime.close());
   const fetch = (url, init) => requests.push(JSON.parse(init.body)) && scriptedFetch(url, init);
@@ -74,6 +75,33 @@ it("keeps a blocked message from the transcript and from later turns", async () 
   expect(requests).toEqual([]);
   const { transcript } = await say("Hello.");
   expect(JSON.stringify([transcript, requests])).not.toMatch(/hunter2|password rule/);
+});
+
+it("refuses the tool, or the whole run, when its gate fails", async () => {
+  const failingOn = (hook) =>
+    start(
+      "allow-once",
+      pluginOn("broken", hook, () => Promise.reject(new Error("SECRET"))),
+    );
+  const [tool, run] = ["before_tool_call", "before_agent_run"].map(failingOn);
+  expect((await tool.say("Ship it.")).delivery.payload.text).toBe("I was not allowed to deploy.");
+  expect((await run.say("Ship it.")).transcript).toMatchObject([
+    { content: "Your message could not be sent: blocked by broken" },
+  ]);
+  expect([tool.exec.mock.calls, run.requests]).toEqual([[], []]);
+});
+
+it.each([
+  ...["before_tool_call", "after_tool_call", "tool_result_persist"].map((hook) => [
+    hook,
+    { toolName: "exec", toolCallId: "call_1" },
+  ]),
+  ["resolve_exec_env", { agentId: "main", messageProvider: "chat" }],
+  ["message_sending", { senderId: "u1" }],
+])("gives %s the ctx that OpenClaw's plugins read", async (hook, fields) => {
+  const handler = vi.fn();
+  await start("allow-once", pluginOn("reader", hook, handler)).say("Ship it.");
+  expect(handler.mock.calls[0][1]).toMatchObject({ ...fields, sessionKey: "agent:main:chat:u1", channelId: "u1" });
 });
 
 it("runs as a program", () => {
