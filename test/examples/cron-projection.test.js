@@ -74,6 +74,33 @@ it("aborts a submission that a change has overtaken, and sends the whole new lis
   expect(warn).not.toHaveBeenCalled();
 });
 
+it("submits one list at a time, and again if a change overtook one that the adapter accepted", async () => {
+  const { reconcile, change, accepted, adapter } = start();
+  const jobs = [job("a", 1)];
+  let accept;
+  adapter.replaceAll.mockImplementationOnce(() => new Promise((resolve) => (accept = resolve)));
+  await reconcile(schedulerOf(jobs));
+  jobs.push(job("b", 2));
+  await change();
+  expect(accepted).toEqual([]);
+  accept();
+  await settle();
+  expect(accepted).toEqual(["a,b"]);
+});
+
+it("closes the adapter only once its last submission has ended", async () => {
+  const { reconcile, send, adapter } = start();
+  let accept;
+  adapter.replaceAll.mockImplementationOnce(() => new Promise((resolve) => (accept = resolve)));
+  await reconcile(schedulerOf([]));
+  const stopped = send("gateway_stop", {});
+  await settle();
+  expect(adapter.close).not.toHaveBeenCalled();
+  accept();
+  await stopped;
+  expect(adapter.close).toHaveBeenCalledOnce();
+});
+
 it("discards a listing from a scheduler that has been replaced", async () => {
   const { reconcile, accepted } = start();
   let finishListing;

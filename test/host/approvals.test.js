@@ -56,6 +56,13 @@ it("shows the person the params that would run, and who asks", async () => {
   });
 });
 
+it("offers the plugin's decisions and deny, at the plugin's severity", async () => {
+  const approve = vi.fn(() => "allow-always");
+  const { call } = asking({ severity: "critical", allowedDecisions: ["allow-always"] }, { approve });
+  expect((await call()).block).toBeUndefined();
+  expect(approve.mock.calls[0][0]).toMatchObject({ severity: "critical", allowedDecisions: ["allow-always", "deny"] });
+});
+
 it("asks nobody when a later handler blocks", async () => {
   const approve = vi.fn();
   const gate = on("before_tool_call", () => ({ requireApproval: { title: "t", description: "d" } }));

@@ -56,6 +56,18 @@ it("goes on with the latest value when a sending hook times out", async () => {
   expect((await dispatcher.send({ text: "secret" })).payload).toEqual({ text: "redacted" });
 });
 
+it("keeps a payload's rewrite past a handler that times out, and does not wait for message_sent", async () => {
+  const audited = vi.fn();
+  const payload = { text: "new", mediaUrl: "b.png", delivery: { pin: true } };
+  const { dispatcher } = channel({
+    shape: on("reply_payload_sending", () => ({ payload })),
+    hung: on("reply_payload_sending", never, { timeoutMs: 5 }),
+    audit: on("message_sent", () => sleep(200).then(audited)),
+  });
+  expect(await dispatcher.send({ text: "old", mediaUrl: "a.png" })).toMatchObject({ status: "sent", payload });
+  expect(audited).not.toHaveBeenCalled();
+});
+
 it("shows hooks the transcript of a voice reply, and makes no caption of a rewrite", async () => {
   const { dispatcher } = channel({
     loud: on("message_sending", ({ content }) => ({ content: content.toUpperCase() })),

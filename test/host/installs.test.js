@@ -1,5 +1,5 @@
-import { expect, it, vi } from "vitest";
-import { host, on } from "../support/host.js";
+import { expect, it, onTestFinished, vi } from "vitest";
+import { host, never, on } from "../support/host.js";
 
 const INSTALL = { targetType: "skill", targetName: "demo", sourcePath: "/s", sourcePathKind: "directory", request: {} };
 
@@ -31,6 +31,19 @@ it("fails closed when the policy or a handler fails", async () => {
   await expect(outcome).rejects.toThrow("install-policy failed: down");
   expect(handler).not.toHaveBeenCalled();
   await expect(installing({}, { findings: 5 }).outcome).rejects.toThrow("handler from check failed");
+});
+
+it("refuses the install when the policy is silent for 15 s", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const { outcome, handler } = installing({ installPolicy: never });
+  await Promise.all([expect(outcome).rejects.toThrow("timed out after 15000ms"), vi.advanceTimersByTimeAsync(15_000)]);
+  expect(handler).not.toHaveBeenCalled();
+});
+
+it("asks the policy also where no plugin listens", async () => {
+  const { dispatch } = host({}, { installPolicy: () => ({ allow: false }) });
+  expect((await dispatch("before_install", { ...INSTALL, targetType: "plugin" })).block).toBe(true);
 });
 
 it("lets a plugin block what the policy allows", async () => {

@@ -87,6 +87,26 @@ it("refuses an installed plugin's policy unless it is enabled and declared", asy
   ]);
 });
 
+it("takes a place in plugins.allow as being enabled, and drops the policy with its plugin", async () => {
+  const listed = installed(
+    policy(() => ({ allow: false })),
+    ["limits"],
+  );
+  const { dispatch, runtime } = host({ listed }, { config: { plugins: { allow: ["listed"] } } });
+  expect((await dispatch("before_tool_call", CALL)).block).toBe(true);
+  await runtime.disablePlugin("listed");
+  expect(await dispatch("before_tool_call", CALL)).toBeUndefined();
+});
+
+it("lets a handler block a call that a policy's approval released", async () => {
+  const core = policy(() => ({ requireApproval: { title: "t", description: "d" } }));
+  const { dispatch } = host(
+    { core, veto: on("before_tool_call", () => ({ block: true })) },
+    { approve: () => "allow-once" },
+  );
+  expect((await dispatch("before_tool_call", CALL)).block).toBe(true);
+});
+
 it("refuses an id that the same plugin already uses", () => {
   const twice = (api) => [1, 2].map(() => policy(() => {})(api));
   const { hooks, plugins } = host({ twice, other: policy(() => {}) }).runtime.inspect();

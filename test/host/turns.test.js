@@ -23,6 +23,14 @@ describe("a blocked run", () => {
     expect(await acted("run", "blocked")).toBe(1);
   });
 
+  it("keeps the reason of a malformed block secret too, even where errors are quoted", async () => {
+    const gate = on("before_agent_run", () => ({ outcome: "block", reason: "SECRET", message: "SECRET", typo: 1 }));
+    const { dispatch, logs } = host({ gate }, { logErrorText: true });
+    const { replacement } = await dispatch("before_agent_run", PROMPT);
+    expect(replacement.content).toBe("Your message could not be sent: blocked by gate");
+    expect(logs.join()).not.toContain("SECRET");
+  });
+
   it("has no replacement when it passes", async () => {
     const { dispatch } = host({ gate: on("before_agent_run", () => ({ outcome: "pass" })) });
     expect((await dispatch("before_agent_run", PROMPT)).replacement).toBeUndefined();
@@ -68,6 +76,17 @@ describe("finalize retries", () => {
       retry: { instruction, idempotencyKey },
     }));
     expect(await revising(retries).revisions(3)).toEqual(["A", "C", undefined]);
+  });
+
+  it("counts different instructions apart when they have no key", async () => {
+    const retries = ["A", "A", "B"].map((instruction) => ({ retry: { instruction } }));
+    expect(await revising(retries).revisions(3)).toEqual(["A", "B", undefined]);
+  });
+
+  it("lets the answer stand when a plugin insists on it, or a reviewer times out", async () => {
+    expect(await revising([{ reason: "No" }, { action: "finalize", reason: "Yes" }]).revisions(1)).toEqual([undefined]);
+    const { dispatch } = host({ slow: on("before_agent_finalize", never, { timeoutMs: 1 }) });
+    expect(await dispatch("before_agent_finalize", { sessionId: "s" })).toBeUndefined();
   });
 
   it("does not repeat an instruction that the reason contains", async () => {
@@ -124,6 +143,12 @@ describe("tool authority", () => {
     await expect(dispatch("before_prompt_build", PROMPT, { toolAuthority: "exec" })).rejects.toThrow(
       "list of tool names",
     );
+  });
+
+  it("ends when the host's own authority does", async () => {
+    const { dispatch } = twoPhases((_, ctx) => ({ appendContext: `${ctx.toolAuthority.allows("x")}` }));
+    const toolAuthority = { allows: () => true, assertActive: () => JSON.parse("{") };
+    expect(await dispatch("before_prompt_build", PROMPT, { toolAuthority })).toBeUndefined();
   });
 
   it("checks each real tool against every plugin's toolsAllow", async () => {

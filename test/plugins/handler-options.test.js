@@ -20,6 +20,9 @@ it.each([
   ["reply_dispatch", { eligibleDispatchKinds: ["acp"] }, { dispatchKind: "agent" }, 0],
   ["reply_dispatch", { eligibleDispatchKinds: ["acp"] }, { dispatchKind: "newer" }, 1],
   ["reply_dispatch", { eligibleDispatchKinds: ["acp"] }, {}, 1],
+  ["reply_dispatch", { eligibleDispatchKinds: ["acp"] }, { dispatchKind: "acp" }, 1],
+  ["reply_dispatch", { eligibleDispatchKinds: [] }, { dispatchKind: "agent" }, 1],
+  ["reply_dispatch", { eligibleDispatchKinds: ["acp", "typo"] }, { dispatchKind: "agent" }, 1],
 ])("on %s, calls a handler with %j for %j %i times", async (hook, options, ctx, times) => {
   const handler = vi.fn();
   await host({ p: on(hook, handler, options) }).dispatch(hook, {}, ctx);
@@ -57,4 +60,11 @@ it("gives a pairing code to plugins, not to telemetry, and takes no decision fro
 it("does not show doctor a matcher on a hook that ignores it", () => {
   const { runtime } = host({ p: on("tool_result_persist", () => {}, { matcher: ["exec"] }) });
   expect(runtime.inspect().hooks.tool_result_persist).toEqual([{ pluginId: "p", priority: 0 }]);
+});
+
+it("gives deactivate the budget of gateway_stop", () => {
+  const entries = { set: { hooks: { timeouts: { gateway_stop: 9 } } } };
+  const [plain, set] = [1, 2].map(() => on("deactivate", () => {}));
+  const { hooks } = host({ plain, set }, { entries }).runtime.inspect();
+  expect(hooks.gateway_stop.map(({ timeoutMs }) => timeoutMs)).toEqual([5000, 9]);
 });

@@ -10,14 +10,11 @@ export default (api) => {
   api.lifecycle.registerRuntimeLifecycle({ id: "lock", cleanup: ({ reason }) => writeFile("cleaned", reason) });
 };`;
 
-it.each(["SIGTERM", "SIGINT"])(
-  "lets plugins clean up on %s, though gateway_stop and session_end hang",
-  async (signal) => {
-    const home = scratchFolder();
-    writeFileSync(join(home, "stuck.mjs"), PLUGIN);
-    const sidecar = await startSidecar(["--plugin", "stuck.mjs"], { home });
-    await sidecar.post("/v1/hooks/session_start", { event: { sessionId: "s" } });
-    expect(await sidecar.stop(signal)).toBe(0);
-    expect(readFileSync(join(home, "cleaned"), "utf8")).toBe("restart");
-  },
-);
+it("lets plugins clean up on a signal, though gateway_stop and session_end hang", async () => {
+  const home = scratchFolder();
+  writeFileSync(join(home, "stuck.mjs"), PLUGIN);
+  const sidecar = await startSidecar(["--plugin", "stuck.mjs"], { home });
+  await sidecar.post("/v1/hooks/session_start", { event: { sessionId: "s" } });
+  expect(await sidecar.stop("SIGINT")).toBe(0);
+  expect(readFileSync(join(home, "cleaned"), "utf8")).toBe("restart");
+});

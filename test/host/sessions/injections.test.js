@@ -65,6 +65,12 @@ describe.each([
     expect((await enqueue("other plugin", {}, "b")).enqueued).toBe(true);
   });
 
+  it("of one session neither fill nor duplicate those of another", async () => {
+    const { enqueue } = session({ store: createStore(), sessionExists: () => true });
+    for (let index = 0; index < 32; index++) await enqueue("text", { idempotencyKey: `${index}` });
+    expect((await enqueue("text", { idempotencyKey: "0", sessionKey: "other" })).enqueued).toBe(true);
+  });
+
   it("expire, and free their key", async () => {
     vi.useFakeTimers({ toFake: ["Date"] });
     onTestFinished(() => vi.useRealTimers());

@@ -141,6 +141,19 @@ describe("cleanup", () => {
     expect(logs.join()).not.toContain("secret");
   });
 
+  it("waits five seconds for a hung callback, and erases the state regardless", async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => vi.useRealTimers());
+    const { runtime, acted } = host(
+      { a: extending({ cleanup: vi.fn().mockImplementationOnce(never) }) },
+      { sessionExists },
+    );
+    await patch(runtime, "k", "a", 1);
+    await Promise.all([runtime.sessions.erase("k", "reset"), vi.advanceTimersByTimeAsync(5000)]);
+    vi.useRealTimers();
+    expect([(await runtime.sessions.get("k")).pluginExtensions, await acted("cleanup", "timeout")]).toEqual([[], 1]);
+  });
+
   it("forgets a deleted session", async () => {
     const { dispatch, runtime } = host({});
     await dispatch("message_received", { from: "u", content: "hi" }, { sessionKey: "k" });
