@@ -36,7 +36,8 @@ Ids are never labels. A label whose values come from outside has a limit, and th
 What finds no room is counted under \`other\`, so totals stay right, and in \`hookscope_dropped_total{kind="label_value"}\`.
 
 A quarter of the room is kept for values that come back, so after a flood of junk names a real model has its own label
-from its second call. When room is short, series that have been idle for ${IDLE_MS / 60_000} minutes are removed.
+from its second call, or after up to twice as many calls as each junk name had in a row.
+When room is short, series that have been idle for ${IDLE_MS / 60_000} minutes are removed.
 
 | Label | Values |
 |---|---|

@@ -128,7 +128,9 @@ export class ModelJoin {
   };
 
   #release(report: Report): void {
-    if (this.#held.delete(report)) this.count(report);
+    if (!this.#held.delete(report)) return;
+    this.metrics.advance();
+    this.count(report);
   }
 
   // OpenClaw's own exporter puts other ids into `traceparent`, and then only model and time are left to go by.

@@ -79,3 +79,40 @@ test("quotes, commas and backslashes in names stay text, and do not merge two se
   const completed = (await metrics()).select("hookscope_model_calls_total", { outcome: "completed" });
   expect(completed.map(({ labels }) => [labels.gen_ai_provider_name, labels.gen_ai_request_model])).toEqual(pairs);
 });
+
+function posting() {
+  const { telemetry, metrics } = observed([], { sdk: {} });
+  const known = { timeToFirstByteMs: 5, contextTokenBudget: 1000, costUsd: 1, usage: { input: 5, output: 5 } };
+  const lineOf = (model, index) => ({
+    hook: "model_call_ended",
+    event: ended(model, { ...known, runId: `r${index}` }),
+  });
+  const post = (count, nameOf) =>
+    telemetry.record(
+      Array.from({ length: count }, (_, index) => parseEventLine(lineOf(nameOf(index), index), Date.now()).observation),
+    );
+  return { post, metrics };
+}
+
+test.each([
+  ["never repeat", (index) => `junk-${index}`, 2],
+  ["come round again and again", (index) => `junk-${index % 150}`, 2],
+  ["each come twice", (index) => `junk-${Math.floor(index / 2)}`, 3],
+  ["each come twenty times", (index) => `junk-${Math.floor(index / 20)}`, 33],
+])("after junk names that %s, a real model posted in one batch gets its own series", async (_, junk, calls) => {
+  const { post, metrics } = posting();
+  post(9000, junk);
+  await metrics();
+  post(calls, () => "real");
+  const counted = await metrics();
+  const own = ["hookscope_model_calls_total", "gen_ai_client_operation_duration_seconds_count"].map((name) =>
+    counted.sum(name, { gen_ai_request_model: "real" }),
+  );
+  expect([...own, counted.sum("hookscope_model_calls_total")]).toEqual([1, 1, 9000 + calls]);
+});
+
+test("a real model gets its own label while a flood goes on", async () => {
+  const { post, metrics } = posting();
+  post(3000, (index) => (index % 200 === 199 ? "real" : `junk-${index}`));
+  expect(modelsIn(await metrics())).toContain("real");
+});

@@ -6,8 +6,8 @@ import { Limits } from "./limits.js";
 import type { Series } from "./series.js";
 
 export type Metrics = Readonly<Record<MetricKey, Family>> & {
-  /** Call once per observation. */
-  advance(nowMs: number): void;
+  /** Call once per observation. Without a time, for one that was held back and is counted now. */
+  advance(nowMs?: number): void;
   /** Each is called once, before the next scrape. */
   readonly beforeScrape: Set<() => void>;
 };
@@ -19,7 +19,7 @@ function createMetrics(): Metrics {
   const metrics: Metrics = {
     ...(Object.fromEntries(families) as Record<MetricKey, Family>),
     beforeScrape: new Set(),
-    advance(nowMs) {
+    advance(nowMs = limits.clock.nowMs) {
       limits.clock.nowMs = nowMs;
       limits.clock.tick++;
     },

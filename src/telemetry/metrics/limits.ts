@@ -1,7 +1,7 @@
 import { specOf } from "../../hooks/catalog.js";
 import { GROUP_BYTES, LABEL_LIMITS, type MetricDefinition } from "./definitions.js";
 import type { Family } from "./family.js";
-import { type Clock, Quota } from "./quota.js";
+import { Clock, Quota } from "./quota.js";
 import type { Series } from "./series.js";
 
 export const OTHER = "other";
@@ -23,7 +23,7 @@ function bytesOf({ definition, labelValues }: Series): number {
  * never folded into another series, which would look like a burst of traffic.
  */
 export class Limits {
-  readonly clock: Clock = { nowMs: Date.now(), tick: 0 };
+  readonly clock = new Clock();
   readonly #labels = new Map<string, { quota: Quota; values: Map<string, Set<Series>> }>();
   readonly #groups = new Map<string, Quota>();
   readonly #families = new Map<Series, Family>();
@@ -59,7 +59,11 @@ export class Limits {
     const { definition, labelValues } = series;
     if (!definition.labels.some((label, position) => isOpen(label, labelValues[position] ?? ""))) return true;
     series.bytes = bytesOf(series);
-    if (!this.#groups.get(definition.group)?.take([definition.name, ...labelValues].join("\n"), series.bytes)) {
+    const key = [definition.name, ...labelValues].join("\n");
+    const proven = definition.labels.some((label, position) =>
+      this.#labels.get(label)?.quota.justProved(labelValues[position] ?? ""),
+    );
+    if (!this.#groups.get(definition.group)?.take(key, series.bytes, proven)) {
       this.onOverflow();
       return false;
     }
