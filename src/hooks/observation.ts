@@ -37,6 +37,12 @@ export interface Observation extends Identity {
   requesterSessionKey: string | undefined;
 }
 
+/**
+ * The latest time at which an observation can have begun, for telling whether it came out of order. A line without
+ * `at` is dated its duration before its arrival, and that must not make it look older than the line before.
+ */
+export const reportedAt = ({ at, durationMs }: Observation): number => (durationMs ? at + durationMs + 0.01 : at);
+
 const allowlists = (entries: [string, Checks | undefined][]) =>
   new Map<string, [string, Check][]>(entries.map(([key, checks]) => [key, Object.entries(checks ?? {})]));
 

@@ -12,9 +12,26 @@ export class Attempt {
   #whenCounted: (() => void) | undefined;
   /** The sum has stood in for calls without usage, so a late report of theirs must add nothing. */
   covered = false;
+  /** The time of its `llm_output`. */
+  endAt = Number.POSITIVE_INFINITY;
+  #previous: Attempt | undefined;
 
   get empty(): boolean {
     return this.#calls + this.#uncounted === 0;
+  }
+
+  /** The attempt that follows this one, which ended at `endAt`. */
+  next(endAt: number): Attempt {
+    const next = new Attempt();
+    next.#previous = this;
+    this.endAt = endAt;
+    this.#previous = undefined;
+    return next;
+  }
+
+  /** The attempt of a call that ended at this time: the one before, if its sum overtook the call's report. */
+  at(endAt: number): Attempt {
+    return this.#previous && endAt < this.#previous.endAt ? this.#previous : this;
   }
 
   /** A call has ended, but may wait for a second report before it is counted. */

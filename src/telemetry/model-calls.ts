@@ -1,6 +1,6 @@
 import { SpanKind } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
-import type { Observation } from "../hooks/observation.js";
+import { type Observation, reportedAt } from "../hooks/observation.js";
 import { Attempt } from "./attempt.js";
 import { modelAttributes, OUTCOME, RUN_ID } from "./attributes.js";
 import type { Metrics } from "./metrics/index.js";
@@ -15,19 +15,21 @@ import {
 } from "./model-metrics.js";
 import type { Run } from "./run.js";
 import type { Parent, Span, Spans } from "./spans.js";
-import { UNFINISHED_MS, Unfinished } from "./unfinished.js";
+import { MAX_UNFINISHED, UNFINISHED_MS, Unfinished } from "./unfinished.js";
 
 const STRAY_CALL_MS = 10_000;
 
-// OpenClaw restarts `callId` at each retry, but gives every call its own span id. Our own call ids are unique.
-const keyOf = ({ fields, runId, trace }: Observation): string =>
-  fields.via ? `${fields.callId}` : `${runId} ${fields.callId} ${trace?.spanId}`;
+// Our own call ids are unique.
+const keyOf = ({ fields, runId }: Observation): string =>
+  fields.via ? `${fields.callId}` : `${runId} ${fields.callId}`;
 
 /** Turns the two `model_call_*` hooks into a `chat` span and the model metrics. */
 export class ModelCalls {
   readonly join: ModelJoin;
   /** When each model last reported usage on the wire, outside any run. */
   readonly #strayCalls = new LRUCache<string, number>({ max: 256 });
+  /** A gateway may give all calls of a turn one span id, which only the first span can have. */
+  readonly #takenSpanIds = new LRUCache<string, true>({ max: MAX_UNFINISHED });
   readonly #started: Unfinished<{ report: Report; run: Run | undefined; dueMs: number }>;
 
   constructor(
@@ -49,10 +51,15 @@ export class ModelCalls {
 
   /** Both return the call's own span where it is a trace by itself, for the hook's span to go under. */
   started(observation: Observation, run: Run | undefined, parent: Parent | undefined, nowMs: number) {
+    const key = keyOf(observation);
+    if (this.#started.overtaken(key, observation.at)) return undefined;
     const report = this.#report(observation, observation.at, run, parent, false);
     // The wire always reports an end, however long a model thinks.
     const dueMs = observation.fields.via ? Number.MAX_VALUE : nowMs + UNFINISHED_MS;
-    this.#started.add(keyOf(observation), { report, run, dueMs });
+    // OpenClaw restarts `callId` at each retry, but gives every call its own span id.
+    const other = this.#started.peek(key)?.report;
+    const shared = other && other.callSpanId !== report.callSpanId;
+    this.#started.add(shared ? `${key} ${report.callSpanId}` : key, { report, run, dueMs });
     this.join.running(report, 1);
     if (run) run.awaiting++;
     return report.span;
@@ -60,7 +67,7 @@ export class ModelCalls {
 
   ended(observation: Observation, run: Run | undefined, parent: Parent | undefined, nowMs: number, posted: boolean) {
     const { at, fields } = observation;
-    const start = this.#started.take(keyOf(observation));
+    const start = this.#takeStart(observation);
     if (start) this.join.running(start.report, -1);
     start?.run?.callEnded();
     const startAt = fields.durationMs === undefined ? (start?.report.startAt ?? at) : at - fields.durationMs;
@@ -72,7 +79,7 @@ export class ModelCalls {
 
   attemptEnded({ at, fields, agentId }: Observation, run: Run | undefined): void {
     const attempt = run?.attempt ?? new Attempt();
-    if (run) run.attempt = new Attempt();
+    if (run) run.attempt = attempt.next(at);
     // The attempt's calls went through the proxy or the wrapper, but did not say which run they belong to.
     const since = Math.min(run?.span.startAt ?? at, at - STRAY_CALL_MS);
     if (attempt.empty && (this.#strayCalls.get(String(fields.model)) ?? Number.NEGATIVE_INFINITY) >= since) return;
@@ -84,6 +91,18 @@ export class ModelCalls {
     this.join.sweep(nowMs);
   }
 
+  #takeStart(observation: Observation) {
+    const key = keyOf(observation);
+    const spanId = observation.trace?.spanId;
+    const first = this.#started.peek(key);
+    if (first && first.report.callSpanId === spanId) return this.#started.take(key);
+    const start = this.#started.take(`${key} ${spanId}`);
+    if (start) return start;
+    this.#started.endedEarly(key, observation.at);
+    // A traced HTTP client gives each request a span id of its own, so one call's two hooks can differ in it.
+    return observation.root ? undefined : this.#started.take(key);
+  }
+
   #report(
     observation: Observation,
     startAt: number,
@@ -93,13 +112,14 @@ export class ModelCalls {
     start?: Report,
   ): Report {
     const { at, fields, trace, root } = observation;
+    const begunIn = start?.attempt && start.startAt <= start.attempt.endAt ? start.attempt : undefined;
     const report: Report = {
       fields: start ? { ...start.fields, ...fields } : fields,
       startAt,
       endAt: at,
       runId: run?.runId,
       agentId: observation.agentId ?? run?.agentId,
-      attempt: run?.attempt,
+      attempt: begunIn ?? run?.attempt.at(reportedAt(observation)),
       parent: run || !start ? parent : start.parent,
       span: start?.span,
       callSpanId: start ? start.callSpanId : trace?.spanId,
@@ -113,7 +133,9 @@ export class ModelCalls {
   #startSpan({ fields, startAt, parent, root, callSpanId }: Report): Span {
     const name = fields.model ? `${operationOf(fields)} ${fields.model}` : operationOf(fields);
     // Whatever received the gateway's traceparent, our proxy included, names this id as its parent.
-    return this.spans.start(name, startAt, parent, SpanKind.CLIENT, root ? callSpanId : undefined);
+    const spanId = root && callSpanId && !this.#takenSpanIds.has(callSpanId) ? callSpanId : undefined;
+    if (spanId) this.#takenSpanIds.set(spanId, true);
+    return this.spans.start(name, startAt, parent, SpanKind.CLIENT, spanId);
   }
 
   #endSpan(report: Report, outcome: string): Span {
@@ -128,7 +150,8 @@ export class ModelCalls {
 
   #count(report: Report): void {
     const span = this.#endSpan(report, outcomeOfCall(report.fields));
-    countCall(this.metrics, report.fields, report.agentId, span.exemplar);
+    countCall(this.metrics, report.fields, span.exemplar);
+    if (!report.attempt?.covered) countUsage(this.metrics, report.fields, report.agentId);
     report.attempt?.counted(report.fields);
   }
 }

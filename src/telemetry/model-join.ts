@@ -46,7 +46,7 @@ function combine(gateway: Report, wire: Report): Report {
 }
 
 const overlap = (gateway: Report, wire: Report): boolean =>
-  gateway.posted &&
+  (gateway.posted || wire.fields.via === "proxy") &&
   !gateway.root &&
   gateway.fields.model === wire.fields.model &&
   Math.abs(gateway.startAt - wire.startAt) <= CLOCK_TOLERANCE_MS &&

@@ -41,7 +41,8 @@ export function countUsage(metrics: Metrics, fields: Fields, agent = UNKNOWN): v
     metrics.contextUsed.at(provider, model).observe(input / contextTokenBudget);
 }
 
-export function countCall(metrics: Metrics, fields: Fields, agent?: string, trace?: { trace_id: string }): void {
+/** All of a call but its usage. */
+export function countCall(metrics: Metrics, fields: Fields, trace?: { trace_id: string }): void {
   const { provider = UNKNOWN, model = UNKNOWN, durationMs, contextTokenBudget, rateLimit } = fields;
   const operation = operationOf(fields);
   const outcome = outcomeOfCall(fields);
@@ -58,7 +59,6 @@ export function countCall(metrics: Metrics, fields: Fields, agent?: string, trac
   if (firstChunk !== undefined) metrics.firstChunk.at(operation, provider, model).observe(firstChunk, trace);
   if (contextTokenBudget) metrics.contextBudget.at(provider, model).set(contextTokenBudget);
   if (!fields.usage && outcome === "completed") metrics.callsWithoutUsage.at(provider, model).add();
-  countUsage(metrics, fields, agent);
 
   const headroom = (resource: string, remaining?: number, limit?: number) => {
     if (remaining !== undefined && limit)

@@ -1,4 +1,5 @@
-import type { Identity, Observation } from "../hooks/observation.js";
+import { type Identity, type Observation, reportedAt } from "../hooks/observation.js";
+import { isFailure } from "../hooks/outcome.js";
 import type { RunOutcome } from "../hooks/signals.js";
 import { Attempt } from "./attempt.js";
 import { outcomeOfCall } from "./model-metrics.js";
@@ -31,10 +32,16 @@ export class Run implements Identity {
   /** It has reached something that usually ends a run. */
   settled = false;
   ended = false;
-  signalledEnd = false;
-  outcome: RunOutcome = "completed";
+  /** The time of its end signal. */
+  signalledAt: number | undefined;
   attempt = new Attempt();
   #links: string[] | undefined;
+  /** How its latest model call or gate ended, and whether its latest `agent_end` denied success. */
+  #latest: RunOutcome = "completed";
+  #failed = false;
+  /** By the sender's clock, so that an event which arrives after a newer one undoes nothing. */
+  #latestAt = 0;
+  #settledAt = 0;
 
   /** `signalsEnd`: its gateway will say when it is over. */
   constructor(
@@ -63,22 +70,32 @@ export class Run implements Identity {
     return true;
   }
 
-  /** Follows the outcome. `agent_end.success` is believed only when false: it is true after every model failed. */
-  note({ name, fields, outcome }: Observation): void {
+  /** `agent_end.success` is believed only when false: it is true after every model failed. */
+  get outcome(): RunOutcome {
+    return this.#failed && this.#latest === "completed" ? "error" : this.#latest;
+  }
+
+  /** Follows the outcome, and whether more is to come. */
+  note(observation: Observation): void {
+    const { name, fields, outcome, at } = observation;
     if (name === "model_call_ended") {
-      this.outcome = outcomeOfCall(fields);
+      this.#conclude(observation, outcomeOfCall(fields));
     } else if (name === "llm_input" || name === "model_call_started") {
-      this.settled = false;
+      if (reportedAt(observation) >= this.#settledAt) this.settled = this.#failed = false;
     } else if (name === "llm_output" && fields.stopReason) {
-      this.outcome = fields.stopReason === "error" || fields.stopReason === "aborted" ? fields.stopReason : "completed";
+      const { stopReason } = fields;
+      this.#conclude(observation, stopReason === "error" || stopReason === "aborted" ? stopReason : "completed");
     } else if (name === "agent_end") {
-      this.#settle(fields.success === false && this.outcome === "completed" ? "error" : this.outcome);
-    } else if (name === "before_agent_run" && outcome !== "ok") {
-      this.#settle("blocked");
-    } else if (outcome === "claimed") {
-      this.#settle("claimed");
+      if (reportedAt(observation) >= this.#settledAt) this.#failed = fields.success === false;
+      this.#settle(at);
+    } else if (
+      outcome === "claimed" ||
+      (name === "before_agent_run" && (outcome === "blocked" || isFailure(outcome)))
+    ) {
+      this.#conclude(observation, outcome === "claimed" ? outcome : "blocked");
+      this.#settle(at);
     } else if (fields.kind === "final" || name === "subagent_ended") {
-      this.#settle(this.outcome);
+      this.#settle(at);
     }
   }
 
@@ -92,9 +109,15 @@ export class Run implements Identity {
     if (this.awaiting > 0) this.awaiting--;
   }
 
-  #settle(outcome: RunOutcome): void {
+  #conclude(observation: Observation, outcome: RunOutcome): void {
+    if (reportedAt(observation) < this.#latestAt) return;
+    this.#latest = outcome;
+    this.#latestAt = observation.at;
+  }
+
+  #settle(at: number): void {
     this.settled = true;
-    this.outcome = outcome;
+    this.#settledAt = Math.max(this.#settledAt, at);
     this.awaiting = 0;
   }
 }

@@ -1,5 +1,5 @@
 import { LRUCache } from "lru-cache";
-import type { Observation } from "../hooks/observation.js";
+import { type Observation, reportedAt } from "../hooks/observation.js";
 import type { RunOutcome } from "../hooks/signals.js";
 import type { HookSpec } from "../hooks/spec.js";
 import { OUTCOME, runAttributes } from "./attributes.js";
@@ -81,11 +81,15 @@ export class Runs {
     for (const run of this.#open) if (nowMs === undefined || run.isOver(nowMs)) this.end(run);
   }
 
-  #find({ name, runId, trace, sessionKey, at, isSignal }: Observation, spec: HookSpec | undefined, nowMs: number) {
+  #find(observation: Observation, spec: HookSpec | undefined, nowMs: number) {
+    const { name, runId, trace, sessionKey, at, isSignal } = observation;
     const recent = (run: Run | undefined) =>
       run && (!run.ended || nowMs - run.touchedMs < REMEMBER_MS) ? run : undefined;
     const named = runId ? recent(this.#byId.get(runId)) : undefined;
-    if (named) return named.signalledEnd && BEGINS_A_RUN.has(name) ? undefined : named;
+    if (named) {
+      const afterEnd = named.signalledAt !== undefined && reportedAt(observation) >= named.signalledAt;
+      return afterEnd && BEGINS_A_RUN.has(name) ? undefined : named;
+    }
 
     const ofSession = sessionKey ? this.#bySession.get(sessionKey) : undefined;
     // A subagent shares its parent's trace, and the session tells the two apart.

@@ -23,7 +23,7 @@ const RECORDERS: { [S in SignalName]: (fields: SignalFields<S>, scope: Scope) =>
   run_end({ outcome }, { recorder, observation, run }) {
     if (!run) return;
     run.lastAt = Math.max(run.lastAt, observation.at);
-    run.signalledEnd = true;
+    run.signalledAt ??= observation.at;
     recorder.runs.end(run, outcome ?? run.outcome);
   },
   model_failover({ provider = UNKNOWN, model = UNKNOWN, reason = UNKNOWN }, scope) {

@@ -42,6 +42,7 @@ export class ToolCalls {
   gated(observation: Observation, run: Run | undefined, parent: Parent, nowMs: number, decider?: string): void {
     const { at, durationMs = 0, outcome } = observation;
     const key = keyOf(observation);
+    if (this.#started.overtaken(key, at)) return;
     const call = { observation, run, parent, startAt: at + durationMs, dueMs: nowMs + UNFINISHED_MS };
     if (outcome === "blocked" || isFailure(outcome)) {
       this.#counted.set(key, true);
@@ -60,6 +61,7 @@ export class ToolCalls {
     const key = keyOf(observation);
     if (this.#counted.delete(key)) return;
     const start = this.#started.take(key);
+    if (!start && fields.toolCallId) this.#started.endedEarly(key, at);
     start?.run?.callEnded();
     // A gateway's `durationMs` includes the gates. Where those were timed, their share is left out.
     const sinceGates = start && Math.max(0, at - start.startAt);
