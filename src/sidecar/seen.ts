@@ -1,26 +1,33 @@
-const MAX_RANGES = 256;
+const MAX_GAPS = 4096;
 
 /** The sequence numbers received from one source, as ranges. Past the bound, the oldest gap counts as received. */
 export class Seen {
-  readonly #ranges: { from: number; to: number }[] = [];
+  /** Ascending: where each range begins, then the first number after it. */
+  readonly #edges: number[] = [];
 
   /** False if `seq` was there already. */
   add(seq: number): boolean {
-    const ranges = this.#ranges;
-    const position = ranges.findLastIndex(({ from }) => from <= seq);
-    const before = ranges[position];
-    if (before && seq <= before.to) return false;
-    if (before?.to === seq - 1) before.to = seq;
-    else ranges.splice(position + 1, 0, { from: seq, to: seq });
-    const own = before?.to === seq ? position : position + 1;
-    if (ranges[own + 1]?.from === seq + 1) this.#joinWithNext(own);
-    if (ranges.length > MAX_RANGES) this.#joinWithNext(0);
+    const edges = this.#edges;
+    const next = this.#firstAbove(seq);
+    if (next % 2 === 1) return false;
+    const extendsBefore = edges[next - 1] === seq;
+    const extendsAfter = edges[next] === seq + 1;
+    if (extendsBefore && extendsAfter) edges.splice(next - 1, 2);
+    else if (extendsBefore) edges[next - 1] = seq + 1;
+    else if (extendsAfter) edges[next] = seq;
+    else edges.splice(next, 0, seq, seq + 1);
+    if (edges.length / 2 - 1 > MAX_GAPS) edges.splice(1, 2);
     return true;
   }
 
-  #joinWithNext(position: number): void {
-    const [next] = this.#ranges.splice(position + 1, 1);
-    const range = this.#ranges[position];
-    if (range && next) range.to = next.to;
+  #firstAbove(seq: number): number {
+    let low = 0;
+    let high = this.#edges.length;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.#edges[middle] as number) <= seq) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   }
 }

@@ -16,3 +16,9 @@ test("with very many gaps, nothing counts twice and the recent gaps stay open", 
   for (let seq = 0; seq < 10_000; seq += 2) seen.add(seq);
   expect([seen.add(2), seen.add(9998), seen.add(9997)]).toEqual([false, false, true]);
 });
+
+test("two workers that send alternate numbers lose none while one is thousands of lines behind", () => {
+  const seen = new Seen();
+  const fresh = [0, 1].flatMap((worker) => Array.from({ length: 4000 }, (_, index) => seen.add(2 * index + worker)));
+  expect(fresh).not.toContain(false);
+});
