@@ -57,10 +57,21 @@ export interface PostedLine {
   seq: number | undefined;
 }
 
-function unusableFields({ name, isSignal, fields }: Observation, event: Json): string[] {
+/** What places a line in its run and its trace, by the Observation's field that it fills. */
+const PLACING = Object.entries({ runId: "runId", trace: "trace", traceparent: "trace" } as const);
+
+const isGiven = (value: unknown) => (value ?? "") !== "";
+
+function unusableFields(observation: Observation, event: Json, ctx: Json): string[] {
+  const { name, isSignal, fields } = observation;
   const unusable: string[] = [];
   for (const [field] of allowlistOf(name, isSignal) ?? []) {
-    if (fields[field] === undefined && (event[field] ?? "") !== "") unusable.push(`event.${field}`);
+    if (fields[field] === undefined && isGiven(event[field])) unusable.push(`event.${field}`);
+  }
+  for (const [key, field] of PLACING) {
+    if (observation[field] !== undefined) continue;
+    if (isGiven(ctx[key])) unusable.push(`ctx.${key}`);
+    if (isGiven(event[key])) unusable.push(`event.${key}`);
   }
   return unusable;
 }
@@ -97,7 +108,7 @@ export function parseEventLine(value: Json, nowMs: number): PostedLine | string 
     });
   }
   observation.outcome = line.outcome ?? decidingCall(observation.handlers, spec?.closed)?.outcome ?? "ok";
-  const ignored = line.event ? unusableFields(observation, line.event) : [];
+  const ignored = unusableFields(observation, line.event ?? {}, line.ctx ?? {});
   for (const key in value) if (!Object.hasOwn(lineSchema.shape, key)) ignored.push(key.slice(0, 64));
   return { observation, ignored, source: line.source ?? undefined, seq: line.seq ?? undefined };
 }

@@ -157,3 +157,8 @@ test("a gateway that exports no spans gets one real root per turn, from the inbo
     counted.sum("hookscope_model_failovers_total"),
   ]).toEqual([1, 1]);
 });
+
+test("a run id or a trace that is of no use is named in the answer", async () => {
+  const answer = await post([{ hook: "llm_input", event: { runId: 12 }, ctx: { trace: { traceId: "ABC" } } }]);
+  expect(answer).toMatchObject({ accepted: 1, ignored: ["event.runId", "ctx.trace"] });
+});
