@@ -8,6 +8,20 @@ import { readJsonLines } from "./json-lines.js";
 import type { Sources } from "./sources.js";
 
 const MAX_LISTED_FIELDS = 32;
+/** The most that is recorded in one go: it must fit in the span queue, and not hold up the server. */
+const MAX_SPANS_PER_STEP = 6000;
+
+/** Besides its own span and its handlers', a line can end a call and a run. */
+const spansOf = ({ handlers }: Observation) => 3 + handlers.length;
+
+function takeStep(waiting: Observation[]): Observation[] {
+  let spans = 0;
+  const end = waiting.findIndex((observation) => {
+    spans += spansOf(observation);
+    return spans > MAX_SPANS_PER_STEP;
+  });
+  return waiting.splice(0, end < 0 ? waiting.length : end);
+}
 
 /** `POST /v1/events`: records what happened in a gateway. Nothing is dispatched again. */
 export function postEvents(telemetry: Telemetry, sources: Sources, exportReady?: () => Promise<void>): Handler {
@@ -18,9 +32,12 @@ export function postEvents(telemetry: Telemetry, sources: Sources, exportReady?:
     const slice: Observation[] = [];
     const ignored = new Set<string>();
     const recordSlice = async () => {
-      eventLines.at("recorded").add(slice.length);
-      telemetry.record(slice.splice(0));
-      await (exportReady?.() ?? yieldToEventLoop());
+      do {
+        await (exportReady?.() ?? yieldToEventLoop());
+        const step = takeStep(slice);
+        eventLines.at("recorded").add(step.length);
+        telemetry.record(step);
+      } while (slice.length > 0);
     };
     const result = await readJsonLines(
       body,
@@ -30,7 +47,7 @@ export function postEvents(telemetry: Telemetry, sources: Sources, exportReady?:
         if (!sources.receive(line, nowMs)) return void eventLines.at("duplicate").add();
         slice.push(line.observation);
         for (const field of line.ignored) {
-          dropped.at("field", field.startsWith("event.") ? "invalid" : "unknown").add();
+          dropped.at("field", /^(event|ctx)\./.test(field) ? "invalid" : "unknown").add();
           if (ignored.size < MAX_LISTED_FIELDS) ignored.add(field);
         }
         return undefined;

@@ -75,6 +75,22 @@ test.each([
   expect(sidecar.stderr.includes("too old")).toBe(logsReason);
 });
 
+test.each([
+  ["one batch of lines with many handlers", 1, 20],
+  ["many batches at once", 24, 0],
+])("a working collector gets every span of %s", async (_, batches, handlerCount) => {
+  const collector = await startCollector();
+  const sidecar = await startSidecar([], { env: collector.env });
+  const handlers = Array(handlerCount).fill({ plugin: "p", outcome: "ok", durationMs: 2 });
+  const lines = Array(1500).fill({ hook: "message_sent", handlers });
+  await Promise.all(Array.from({ length: batches }, () => sidecar.postEvents(lines)));
+  await timedStop(sidecar);
+  expect(["hook message_sent", "handler p"].map((name) => countOf(collector.spans, name))).toEqual([
+    batches * 1500,
+    batches * 1500 * handlerCount,
+  ]);
+});
+
 test("with a flapping collector, each span is exported or counted, and export resumes", async () => {
   const collector = await startCollector();
   const sidecar = await startSidecar([], { env: collector.env });
