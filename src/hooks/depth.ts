@@ -5,6 +5,8 @@ export const MAX_CALL_DEPTH = 32;
 // Two handlers that each dispatch again would make 2^32 calls before the depth limit had stopped them all.
 const DEEP = 4;
 const MAX_DEEP_DISPATCHES = 10_000;
+// Once a chain has spent that, its shallower levels would still multiply. Only what the host's own dispatch causes goes on.
+const SPARED_DEPTH = 1;
 
 // Work that a handler leaves behind still counts as nested for this long, which catches a loop through microtasks or timers.
 // After that it is the plugin's own: a plugin that starts each next turn does not make them ever deeper.
@@ -37,7 +39,8 @@ export class Frame<Data> {
 
   get tooDeep(): boolean {
     return (
-      this.callDepth > MAX_CALL_DEPTH || (this.callDepth >= DEEP && this.chain.deepDispatches > MAX_DEEP_DISPATCHES)
+      this.callDepth > MAX_CALL_DEPTH ||
+      (this.callDepth > SPARED_DEPTH && this.chain.deepDispatches > MAX_DEEP_DISPATCHES)
     );
   }
 

@@ -94,3 +94,16 @@ test("a prompt build inside another calls nobody", async () => {
   expect(await dispatch("before_prompt_build", {})).toEqual({ prependContext: "once" });
   expect(nested).toEqual([undefined]);
 });
+
+test("a handler that dispatches its own hook twenty times over is stopped within the chain's budget", async () => {
+  const { dispatch, metrics } = observed(
+    [
+      pluginOn("fan", "message_sending", () =>
+        Promise.all(Array.from({ length: 20 }, () => dispatch("message_sending"))),
+      ),
+    ],
+    { sdk: {} },
+  );
+  await dispatch("message_sending");
+  expect((await metrics()).sum("hookscope_dispatches_total")).toBeLessThan(15_000);
+});
