@@ -26,7 +26,7 @@ export function firstChunkSeconds(fields: Fields): number | undefined {
 }
 
 export function countUsage(metrics: Metrics, fields: Fields, agent = UNKNOWN): void {
-  const { provider = UNKNOWN, model = UNKNOWN, usage, costUsd, contextTokenBudget } = fields;
+  const { provider = UNKNOWN, model = UNKNOWN, usage, costUsd, contextTokenBudget = 0 } = fields;
   if (costUsd !== undefined) metrics.cost.at(provider, model, agent).add(costUsd);
   if (!usage) return;
   if (costUsd === undefined) metrics.callsWithoutPrice.at(provider, model).add();
@@ -37,7 +37,8 @@ export function countUsage(metrics: Metrics, fields: Fields, agent = UNKNOWN): v
   if (cacheRead !== undefined) metrics.cacheReadTokens.at(provider, model, agent).add(cacheRead);
   if (cacheWrite !== undefined) metrics.cacheWriteTokens.at(provider, model, agent).add(cacheWrite);
   if (reasoning !== undefined) metrics.reasoningTokens.at(provider, model, agent).add(reasoning);
-  if (input !== undefined && contextTokenBudget)
+  // A budget below one token could make the ratio infinite, and with it the histogram's sum for good.
+  if (input !== undefined && contextTokenBudget >= 1)
     metrics.contextUsed.at(provider, model).observe(input / contextTokenBudget);
 }
 
@@ -60,8 +61,8 @@ export function countCall(metrics: Metrics, fields: Fields, trace?: { trace_id: 
   if (contextTokenBudget) metrics.contextBudget.at(provider, model).set(contextTokenBudget);
   if (!fields.usage && outcome === "completed") metrics.callsWithoutUsage.at(provider, model).add();
 
-  const headroom = (resource: string, remaining?: number, limit?: number) => {
-    if (remaining !== undefined && limit)
+  const headroom = (resource: string, remaining?: number, limit = 0) => {
+    if (remaining !== undefined && limit >= 1)
       metrics.rateLimitHeadroom.at(provider, model, resource).set(remaining / limit);
   };
   headroom("requests", rateLimit?.requestsRemaining, rateLimit?.requestsLimit);

@@ -99,3 +99,10 @@ test("calls that share a callId are told apart by their span ids", async () => {
   await runtime.close();
   expect(spans("chat").map(({ attributes }) => attributes["hookscope.outcome"])).toEqual(["completed", "completed"]);
 });
+
+test("a budget or a rate limit of almost nothing does not make a ratio infinite", async () => {
+  const { dispatch, metrics } = observed();
+  const rateLimit = { tokensRemaining: 5, tokensLimit: Number.MIN_VALUE };
+  await dispatch("model_call_ended", { ...call, usage: { input: 5 }, contextTokenBudget: Number.MIN_VALUE, rateLimit });
+  expect((await metrics()).text).not.toMatch(/ \+Inf$/m);
+});
