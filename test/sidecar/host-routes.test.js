@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, expect, it, vi } from "vitest";
@@ -16,6 +16,7 @@ export default (api) => {
   api.on("before_prompt_build", (_, ctx) => ({ appendContext: "exec " + ctx.toolAuthority.allows("exec") }), { requiresToolAuthority: true });
   api.on("before_agent_run", () => ({ outcome: "block", reason: "SECRET" }));
   api.on("before_agent_finalize", () => ({ action: "revise", retry: { instruction: "Again" } }));
+  api.on("gateway_start", (_, { config, workspaceDir }) => api.logger.info(Object.keys(config.plugins.entries) + " in " + workspaceDir));
   api.on("message_sending", () => ({ cancel: true }));
   for (const hook of ["gateway_start", "gateway_stop", "session_end"]) {
     api.on(hook, ({ reason }) => appendFileSync("hooks.log", (hook === "session_end" ? reason : hook) + " "));
@@ -53,6 +54,10 @@ beforeAll(async () => {
 
 it.each(["/v1/approvals", "/v1/sessions"])("keeps %s behind the token", async (path) => {
   expect((await fetch(shared.sidecar.url + path)).status).toBe(401);
+});
+
+it("starts plugins with the settings and the working directory", async () => {
+  await vi.waitFor(() => expect(shared.sidecar.stderr).toContain(`planner in ${realpathSync(shared.home)}`), 20_000);
 });
 
 it("runs the example guard", async () => {
