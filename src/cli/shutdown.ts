@@ -14,6 +14,8 @@ const GATEWAY_STOP_BY_MS = 5100;
 const PLUGINS_BY_MS = 6200;
 const FLUSH_BY_MS = 7200;
 
+const AGENT_END_MS = 2000;
+
 export interface Running {
   server: Server;
   stopping: AbortController;
@@ -48,7 +50,9 @@ export async function drain({ server, stopping, runtime, telemetry, proxy, captu
   proxy.close();
   server.closeAllConnections();
   await step("gateway_stop", GATEWAY_STOP_BY_MS, runtime.dispatch("gateway_stop", { reason: "shutdown" }));
-  await step("plugins", PLUGINS_BY_MS, runtime.close({ agentEndMs: 2000 }));
+  // `agent_end` gets no time that `session_end` and the cleanup callbacks need.
+  const agentEndMs = Math.min(AGENT_END_MS, Math.max(0, startedMs + GATEWAY_STOP_BY_MS - performance.now()));
+  await step("plugins", PLUGINS_BY_MS, runtime.close({ agentEndMs }));
   telemetry.flush();
   await Promise.all([
     step("the capture file", FLUSH_BY_MS, capture?.close()),
