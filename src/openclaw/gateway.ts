@@ -45,6 +45,9 @@ export interface Sdk {
   ): () => void;
 }
 
+/** When an event of the diagnostics bus happened, which is some time before the bus delivers it. */
+export const timeOf = ({ ts }: Json): number => (typeof ts === "number" ? ts : Date.now());
+
 const SDK_MODULES = ["openclaw/plugin-sdk/diagnostic-runtime", "openclaw/plugin-sdk/plugin-runtime"];
 
 /** A static import of a withdrawn module would stop the whole plugin from loading; this leaves a gap to report. */

@@ -1,6 +1,7 @@
 import { isRecord, type Json } from "../hooks/context.js";
 import { amount, type Usage } from "../hooks/fields.js";
 import { type Observation, observe } from "../hooks/observation.js";
+import { timeOf } from "./gateway.js";
 import { Recent } from "./recent.js";
 import type { Place, Sequence } from "./sequence.js";
 import { ticks } from "./ticks.js";
@@ -70,7 +71,7 @@ export class ModelCalls {
       { ...event, outcome, usage: undefined, ...spending(event.usage) },
       {},
     );
-    observation.at = amount(event.ts) ?? Date.now();
+    observation.at = timeOf(event);
     const ending = this.#find(observation);
     if (!ending) return;
     ending.fromBus = observation;

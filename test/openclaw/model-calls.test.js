@@ -45,6 +45,13 @@ test("calls that share a callId count once each, whichever of their reports come
   expect(lines.map(({ event }) => event.usage !== undefined)).toEqual(calls.map(inTime));
 });
 
+test("a call that only the bus reports ends when it happened, not when the bus delivered it", async () => {
+  const gateway = await fakeGateway();
+  const ts = Date.now() - 3000;
+  bus(gateway, 2, { ts });
+  expect(await gateway.sent()).toMatchObject([{ hook: "model_call_ended", at: ts }]);
+});
+
 test("OpenClaw's zeros are neither usage nor a price", async () => {
   const gateway = await fakeGateway();
   const zeros = { input: 0, output: 0, cacheRead: 0, cost: { total: 0 } };
