@@ -4,6 +4,7 @@ import type { Json, TraceContext } from "../hooks/context.js";
 import { amount } from "../hooks/fields.js";
 import { type Observation, observe } from "../hooks/observation.js";
 import { errorTypeOf } from "../hooks/outcome.js";
+import { Approvals } from "./approvals.js";
 import { Dispatches } from "./dispatches.js";
 import type { AgentEvent, PluginApi, Sdk } from "./gateway.js";
 import { ModelCalls } from "./model-calls.js";
@@ -25,6 +26,7 @@ const UNUSED_SPAN = { spanId: "0000000000000001" };
 export class Attachment {
   readonly #outbox: Outbox;
   readonly #sequence = new Sequence((line) => this.#guard(() => this.#release(line)));
+  readonly #approvals = new Approvals(this.#sequence, () => this.#busIsOn());
   readonly #dispatches = new Dispatches((hook, event, ctx) => this.#begin(hook, event, ctx));
   readonly #modelCalls = new ModelCalls(
     this.#sequence,
@@ -102,7 +104,7 @@ export class Attachment {
 
   /** In the order in which lines pass through them. */
   get #stages() {
-    return [this.#dispatches, this.#modelCalls, this.#turns, this.#sequence];
+    return [this.#dispatches, this.#approvals, this.#modelCalls, this.#turns, this.#sequence];
   }
 
   #tick(): void {
@@ -113,10 +115,14 @@ export class Attachment {
 
   #joinBus(): (() => void) | undefined {
     const onModelCall = (event: Json) => this.#modelCalls.onBusEvent(event);
+    const onToolCall = (event: Json) => this.#approvals.onBusEvent(event);
     // Any plugin can emit on the bus, but only the gateway's own events are marked as trusted or internal.
     const listeners: Record<string, (event: Json) => void> = {
       "model.call.completed": onModelCall,
       "model.call.error": onModelCall,
+      "tool.execution.started": onToolCall,
+      "tool.execution.blocked": onToolCall,
+      "tool.execution.error": onToolCall,
       "model.failover": (event) => this.#turns.onFailover(event),
       "run.started": (event) => this.#turns.onRunStarted(event),
       "message.processed": (event) => this.#turns.onMessageProcessed(event),
@@ -138,12 +144,17 @@ export class Attachment {
     const line = observe(hook, event, ctx);
     line.at = Date.now();
     this.#turns.begin(line, this.#activeTrace);
-    const place = hook.startsWith("model_call_") ? this.#modelCalls.reserve(line) : this.#sequence.reserve();
+    const place = this.#reserve(line);
     const fill: Place = (complete) => {
       place(complete);
       this.#turns.end(line, specOf(hook)?.kind !== "observe");
     };
     return [line, fill];
+  }
+
+  #reserve(line: Observation): Place {
+    if (line.name.startsWith("model_call_")) return this.#modelCalls.reserve(line);
+    return line.name.endsWith("_tool_call") ? this.#approvals.reserve(line) : this.#sequence.reserve();
   }
 
   /** Reports an event that was only seen go by. */

@@ -16,6 +16,8 @@ const OPENCLAW = fromHere("../../../.tools/openclaw/node_modules/openclaw/opencl
 const GATEWAY_TOKEN = "canary-gateway-token";
 /** Also in the gateway's environment, under this name. */
 export const SIDECAR_TOKEN = "token-from-the-environment";
+/** The client denies every request for approval, after this long. */
+export const DENIAL_MS = 500;
 export const PRICES_PER_MILLION = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 export const TROUBLEMAKERS = Object.fromEntries(
   ["sloth", "bouncer", "crasher"].map((id) => [id, { path: fromHere(`plugins/${id}`), conversation: true }]),
@@ -177,7 +179,7 @@ class Client {
     const client = new Client(new WebSocket(`ws://127.0.0.1:${port}`));
     await client.next(({ event }) => event === "connect.challenge");
     await client.request("connect", {
-      ...{ minProtocol: 4, maxProtocol: 4, role: "operator", scopes: ["operator.admin"] },
+      ...{ minProtocol: 4, maxProtocol: 4, role: "operator", scopes: ["operator.admin"], caps: ["approvals"] },
       client: { id: "gateway-client", version: "1", platform: "linux", mode: "backend" },
       auth: { token: GATEWAY_TOKEN },
     });
@@ -188,6 +190,12 @@ class Client {
     this.socket = socket;
     socket.on("message", (data) => {
       const frame = JSON.parse(data);
+      if (frame.event === "plugin.approval.requested") {
+        setTimeout(
+          () => this.request("plugin.approval.resolve", { id: frame.payload.id, decision: "deny" }),
+          DENIAL_MS,
+        );
+      }
       for (const waiter of this.#waiting)
         if (waiter.matches(frame) && this.#waiting.delete(waiter)) waiter.resolve(frame);
     });

@@ -12,6 +12,7 @@ const PLAYS = {
   crash: read("crash.txt"),
   stuck: read("stuck.txt"),
   vault: read("vault.txt"),
+  asked: read("asked.txt"),
   retry: { status: 429 },
   failover: { status: 500, always: true, onlyModel: "primary" },
   fatal: { status: 400, always: true },

@@ -12,6 +12,9 @@ export default {
     api.on("before_tool_call", async ({ params }) =>
       params.path === "blocked.txt" ? { block: true, blockReason: REASON } : undefined,
     );
+    api.on("before_tool_call", ({ params }) =>
+      params.path === "asked.txt" ? { requireApproval: { title: REASON, description: REASON } } : undefined,
+    );
     api.on("tool_result_persist", ({ message }) => ({ message: { ...message, details: { checked: true } } }));
     api.registerTrustedToolPolicy({
       id: "vault",
