@@ -10,6 +10,7 @@ import type { AgentEvent, PluginApi, Sdk } from "./gateway.js";
 import { ModelCalls } from "./model-calls.js";
 import { type Backlog, Outbox, signal } from "./outbox.js";
 import { Poster } from "./post.js";
+import { Preludes } from "./preludes.js";
 import { Recent } from "./recent.js";
 import { type Place, Sequence } from "./sequence.js";
 import { type Gap, HEARTBEAT_MS, TESTED_VERSIONS } from "./status.js";
@@ -25,7 +26,8 @@ const UNUSED_SPAN = { spanId: "0000000000000001" };
 /** The plugin at work in one gateway, from its service's start to its stop. No method throws or makes a turn wait. */
 export class Attachment {
   readonly #outbox: Outbox;
-  readonly #sequence = new Sequence((line) => this.#guard(() => this.#release(line)));
+  readonly #preludes = new Preludes((line) => this.#guard(() => this.#release(line)));
+  readonly #sequence = new Sequence((line) => this.#preludes.add(line));
   readonly #approvals = new Approvals(this.#sequence, () => this.#busIsOn());
   readonly #dispatches = new Dispatches((hook, event, ctx) => this.#begin(hook, event, ctx));
   readonly #modelCalls = new ModelCalls(
@@ -104,7 +106,7 @@ export class Attachment {
 
   /** In the order in which lines pass through them. */
   get #stages() {
-    return [this.#dispatches, this.#approvals, this.#modelCalls, this.#turns, this.#sequence];
+    return [this.#dispatches, this.#approvals, this.#modelCalls, this.#turns, this.#sequence, this.#preludes];
   }
 
   #tick(): void {

@@ -54,8 +54,9 @@ const belongsTo = (line: Observation, { runId, trace }: Observation) =>
 export class Turns {
   readonly #runs = new Recent<string, Run>(REMEMBERED);
   readonly #runOfSession = new Recent<string, string>(REMEMBERED);
-  /** Traces of inbound messages for which no run has begun. */
-  readonly #unanswered = new Recent<string, true>(REMEMBERED);
+  /** Traces of inbound messages for which no run has begun, each with the run id that a hook gave it, if any. */
+  readonly #unanswered = new Recent<string, { runId: string | undefined }>(REMEMBERED);
+  readonly #messageOfSession = new Recent<string, TraceContext>(REMEMBERED);
   /** For traces that a client began, the id of its span. */
   readonly #callers = new Recent<string, string>(REMEMBERED);
   readonly #ending = new Map<string, Ending>();
@@ -72,7 +73,12 @@ export class Turns {
     // Only hooks from inside a run name its trace. The active scope may be that of a request to abort it.
     if (runId && line.trace) this.#enter(line, runId, line.trace);
     line.trace ??= (runId && this.#runs.get(runId)?.trace) || scope();
-    if (name === "message_received" && line.trace) this.#unanswered.set(line.trace.traceId, true);
+    if (name === "message_received" && line.trace) {
+      this.#unanswered.set(line.trace.traceId, { runId });
+      if (line.sessionKey) this.#messageOfSession.set(line.sessionKey, line.trace);
+    }
+    const message = runId && line.trace && this.#unanswered.get(line.trace.traceId);
+    if (message) message.runId ??= runId;
     if (runId && COMPACTION.test(runId)) {
       this.#run(runId).trigger = "compaction";
       this.#ending.delete(runId);
@@ -111,7 +117,9 @@ export class Turns {
     if (!over && data.phase !== "start") return;
     const end = signal("run_end", { outcome: outcomeOf(data) }, event);
     if (!end.runId) return;
-    const run = this.#enter(end, end.runId, this.#runs.get(end.runId)?.trace ?? scope());
+    // A turn that is aborted before its run begins is announced from the scope of the request to abort it.
+    const message = data.aborted === true ? this.#unansweredIn(end.sessionKey) : undefined;
+    const run = this.#enter(end, end.runId, this.#runs.get(end.runId)?.trace ?? message ?? scope());
     if (!over) {
       run.reported = false;
       this.#ending.delete(end.runId);
@@ -130,16 +138,23 @@ export class Turns {
   /** Ends the turn of a message that a plugin, a command or a run already under way has taken. */
   onMessageProcessed(event: Json): void {
     const trace = inboundTrace(event);
-    if (!trace || !this.#unanswered.delete(trace.traceId)) return;
+    const message = trace && this.#unanswered.get(trace.traceId);
+    if (!message) return;
+    this.#unanswered.delete(trace.traceId);
     // No session key: by that, the sidecar could find and end a run that is still going.
     const end = signal("run_end", { outcome: event.outcome === "error" ? "error" : "claimed" }, { trace });
+    // The sidecar counts only turns that have an id, and a message that failed is a user without an answer.
+    if (event.outcome === "error") end.runId = message.runId ?? trace.traceId;
     this.#endSoon(trace.traceId, end);
   }
 
   onFailover(event: Json): void {
     const fields = { ...event, provider: event.fromProvider, model: event.fromModel };
     const failover = signal("model_failover", fields as SignalFields<"model_failover">, event);
-    failover.runId ??= failover.sessionKey && this.#runOfSession.get(failover.sessionKey);
+    const runId = failover.sessionKey && this.#runOfSession.get(failover.sessionKey);
+    // A model that is cooling down is passed over before the run begins, when the session still names the turn before.
+    const runTrace = runId ? this.#runs.get(runId)?.trace : undefined;
+    if (!runTrace || !failover.trace || runTrace.traceId === failover.trace.traceId) failover.runId ??= runId;
     this.emit(failover);
   }
 
@@ -158,6 +173,11 @@ export class Turns {
 
   flush(): void {
     for (const [key, ending] of this.#ending) this.#report(key, ending);
+  }
+
+  #unansweredIn(sessionKey: string | undefined): TraceContext | undefined {
+    const trace = sessionKey ? this.#messageOfSession.get(sessionKey) : undefined;
+    return trace && this.#unanswered.has(trace.traceId) ? trace : undefined;
   }
 
   #run(runId: string): Run {

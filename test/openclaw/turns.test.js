@@ -85,6 +85,54 @@ test("a message that no run answers ends its turn, and one that a run answers do
   expect(found[0].ctx.sessionKey).toBeUndefined();
 });
 
+test.each([
+  ["before any hook names its run", undefined, TRACE_ID],
+  ["after a hook has named its run", "run-1", "run-1"],
+])("a message that fails %s ends as a run with an id, so that it is counted", async (_, runId, expected) => {
+  const gateway = await fakeGateway();
+  await gateway.inTrace(() => gateway.runner.runMessageReceived({}, SESSION));
+  await gateway.inTrace(() => gateway.runner.runBeforeAgentReply({}, { runId }));
+  gateway.emit({ type: "message.processed", outcome: "error", trace: traceAt(1) }, { internal: true });
+  expect(ends(await gateway.sent())).toMatchObject([{ event: { outcome: "error" }, ctx: { runId: expected } }]);
+});
+
+test("a turn that is aborted before its run begins ends once, in the trace of its message", async () => {
+  const gateway = await fakeGateway();
+  await gateway.inTrace(() => gateway.runner.runMessageReceived({}, SESSION));
+  gateway.agentEvent("lifecycle", { phase: "end", aborted: true }, SESSION);
+  gateway.emit({ type: "message.processed", outcome: "skipped", trace: traceAt(1) }, { internal: true });
+  expect(ends(await gateway.sent())).toMatchObject([
+    { event: { outcome: "aborted" }, ctx: { runId: "run-1", trace: { traceId: TRACE_ID } } },
+  ]);
+});
+
+test.each([
+  ["message_received", (runner) => runner.runMessageReceived({}, SESSION)],
+  ["before_agent_reply", (runner) => runner.runBeforeAgentReply({}, { runId: "run-1" })],
+])("what a request does before its turn follows the %s that opens the turn", async (opener, open) => {
+  const gateway = await fakeGateway();
+  await gateway.inTrace(() => gateway.runner.runSessionStart({}, SESSION));
+  gateway.inTrace(() => gateway.runner.runBeforeMessageWrite({}, SESSION));
+  await gateway.tick(1000);
+  await gateway.inTrace(() => open(gateway.runner));
+  expect(names(await gateway.sent())).toEqual([opener, "session_start", "before_message_write"]);
+});
+
+test("a session's start that no turn follows is reported all the same", async () => {
+  const gateway = await fakeGateway();
+  await gateway.inTrace(() => gateway.runner.runSessionStart({}, SESSION));
+  await gateway.until((lines) => names(lines).includes("session_start"));
+  expect(names(await gateway.sent())).toEqual(["session_start"]);
+});
+
+test("a failover before its run begins is not put in the session's previous turn", async () => {
+  const gateway = await fakeGateway();
+  gateway.emit({ type: "run.started", runId: "run-0", trace: { ...traceAt(2), traceId: "c".repeat(32) }, ...SESSION });
+  gateway.emit({ type: "model.failover", reason: "auth", trace: traceAt(1), ...SESSION });
+  const [{ ctx }] = await gateway.sent();
+  expect([ctx.runId, ctx.trace.traceId]).toEqual([undefined, TRACE_ID]);
+});
+
 test("lines get the active trace, none is made up, and only a client's span is named as a parent", async () => {
   const gateway = await fakeGateway();
   await gateway.runner.runCronChanged({}, {});

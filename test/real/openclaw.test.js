@@ -4,13 +4,20 @@ import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
 import { gatewayReport } from "../../src/cli/doctor/gateway.js";
 import { TESTED_VERSIONS } from "../../src/openclaw/status.js";
-import { PRICES_PER_MILLION, SIDECAR_TOKEN, sessionKey, TROUBLEMAKERS, until } from "../support/openclaw/gateway.js";
+import {
+  DENIAL_MS,
+  PRICES_PER_MILLION,
+  SIDECAR_TOKEN,
+  sessionKey,
+  TROUBLEMAKERS,
+  until,
+} from "../support/openclaw/gateway.js";
 import * as scene from "../support/openclaw/scene.js";
 import { rootsOf, startCollector } from "../support/otlp.js";
 import { atEnd } from "../support/scratch.js";
 import { startSidecar } from "../support/sidecar.js";
 
-const CHATS = "plain slow tool blocked vault crash stuck retry failover fatal refused claimed".split(" ");
+const CHATS = "plain slow tool blocked vault asked crash stuck retry failover fatal refused claimed".split(" ");
 const CALLER = { traceId: "1".repeat(32), spanId: "2".repeat(16) };
 const RPC_CALLER = { traceId: "3".repeat(32), spanId: "4".repeat(16) };
 const frameOf = ({ traceId, spanId }) => ({ traceparent: `00-${traceId}-${spanId}-01` });
@@ -131,6 +138,15 @@ describe("a real gateway with a slow, a blocking and a crashing plugin", () => {
     expect(handled({ hook: "before_tool_call", plugin, outcome: how })).toBe(timesInAll);
   });
 
+  test("names the plugin whose request for approval held up a tool call and was denied", () => {
+    const [approval] = named("asked", "approval bouncer");
+    expect(lengthMs(approval)).toBeGreaterThanOrEqual(DENIAL_MS);
+    expect(named("asked", "execute_tool read").map(({ attributes }) => attributes)).toMatchObject([
+      { "hookscope.outcome": "blocked", "hookscope.plugin": "bouncer" },
+    ]);
+    expect(metrics.sum("hookscope_approvals_total", { plugin: "bouncer", resolution: "deny" })).toBe(1);
+  });
+
   test("times a tool that ran, and never lists itself as a handler", () => {
     expect(named("tool", "execute_tool read").map(outcome)).toEqual(["completed"]);
     expect(handled({ plugin: "bouncer", hook: "tool_result_persist", outcome: "modified" })).toBeGreaterThan(0);
@@ -185,6 +201,7 @@ describe("a real gateway with a slow, a blocking and a crashing plugin", () => {
       expect(runOf(name).parentSpanId).toBeUndefined();
       expect(named(name, "hook message_received"), name).toHaveLength(1);
     }
+    expect(named("rpc", "hook session_start")).toHaveLength(1);
     const ofRuns = spans.filter(({ attributes }) => attributes["hookscope.run_id"] === "run-failover");
     expect(new Set(ofRuns.map(({ traceId }) => traceId)).size).toBe(1);
     const orphans = rootsOf(spans).filter(({ parentSpanId }) => parentSpanId);
