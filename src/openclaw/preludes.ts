@@ -5,7 +5,7 @@ import { ticks } from "./ticks.js";
 
 const PATIENCE_TICKS = ticks(2000);
 const REMEMBERED = 4096;
-const MAY_PRECEDE_A_TURN = ["session_start", "before_message_write", "model_failover"];
+const MAY_PRECEDE_A_TURN = ["session_start", "before_message_write", "before_compaction", "model_failover"];
 
 /**
  * Holds back what a request does before its turn is known, such as writing the user's message to the transcript.

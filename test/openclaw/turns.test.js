@@ -113,9 +113,10 @@ test.each([
   const gateway = await fakeGateway();
   await gateway.inTrace(() => gateway.runner.runSessionStart({}, SESSION));
   gateway.inTrace(() => gateway.runner.runBeforeMessageWrite({}, SESSION));
+  await gateway.inTrace(() => gateway.runner.runBeforeCompaction({}, SESSION));
   await gateway.tick(1000);
   await gateway.inTrace(() => open(gateway.runner));
-  expect(names(await gateway.sent())).toEqual([opener, "session_start", "before_message_write"]);
+  expect(names(await gateway.sent())).toEqual([opener, "session_start", "before_message_write", "before_compaction"]);
 });
 
 test("a session's start that no turn follows is reported all the same", async () => {
