@@ -24,6 +24,9 @@ spec:
             - name: hookscope
               containerPort: 9470
           env:
+            # Otherwise, a Service named hookscope makes Kubernetes set this to tcp://..., and the sidecar cannot start.
+            - name: HOOKSCOPE_PORT
+              value: "9470"
             - name: HOOKSCOPE_TOKEN
               valueFrom:
                 secretKeyRef: { name: hookscope, key: token }

@@ -59,6 +59,11 @@ test("in a pod, the gateway gets the main token and Prometheus only the scrape t
   ]);
 });
 
+test("the sidecar's port is stated, so that the variables of a Service named hookscope cannot replace it", () => {
+  const [{ env, ports }] = kustomize("deploy/kubernetes")("Deployment", "gateway").spec.template.spec.initContainers;
+  expect(env).toContainEqual({ name: "HOOKSCOPE_PORT", value: String(ports[0].containerPort) });
+});
+
 test("each tier of the fleet gets its files, and the Collector release that the stack has", () => {
   const find = kustomize("--load-restrictor=LoadRestrictionsNone", "deploy/fleet");
   const files = Object.keys(find("ConfigMap", "otel-fleet").data);
