@@ -19,7 +19,7 @@ it("lets plugins clean up on a signal, though agent_end, gateway_stop and sessio
   );
   const sidecar = await startSidecar(["--plugin", "stuck.mjs", "--config", "config.yaml"], { home });
   sidecar.post("/v1/hooks/agent_end", { event: {} }).catch(() => {});
-  await vi.waitUntil(async () => (await sidecar.metrics()).sum("hookscope_in_flight", { kind: "dispatch" }) === 1);
+  await vi.waitUntil(async () => (await sidecar.metrics()).sum("hookscope_in_flight", { work: "dispatch" }) === 1);
   await sidecar.post("/v1/hooks/session_start", { event: { sessionId: "s" } });
   expect(await sidecar.stop("SIGINT")).toBe(0);
   expect(readFileSync(join(home, "cleaned"), "utf8")).toBe("restart");
