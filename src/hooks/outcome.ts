@@ -16,9 +16,17 @@ export interface HandlerObservation {
   /** From the start of the dispatch to the start of the call. */
   offsetMs: number;
   durationMs: number;
+  /** How long an observer held the event loop before it returned. Nobody waits for the rest of its time. */
+  syncMs?: number;
   /** The class of what was thrown, such as `TypeError`. */
   errorType?: string;
 }
+
+/** A handler that takes this long gets a span of its own. */
+export const NOTABLE_MS = 1;
+
+export const syncMsOf = (kind: string, ms: number): number | undefined =>
+  kind === "observe" && ms >= NOTABLE_MS ? ms : undefined;
 
 /** The call that decided a dispatch. A failure decides only a hook that fails closed. */
 export function decidingCall(calls: readonly HandlerObservation[], closed = false): HandlerObservation | undefined {

@@ -1,6 +1,7 @@
 import { MAX_HANDLERS_PER_LINE } from "../hooks/event-line.js";
 import type { Observation } from "../hooks/observation.js";
-import { decidingCall, errorTypeOf, type HandlerObservation, type HandlerOutcome } from "../hooks/outcome.js";
+import { decidingCall, errorTypeOf, type HandlerObservation, type HandlerOutcome, syncMsOf } from "../hooks/outcome.js";
+import { Resumption } from "../hooks/resumption.js";
 import type { HookSpec } from "../hooks/spec.js";
 
 const rounded = (ms: number) => Math.round(ms * 1000) / 1000;
@@ -25,8 +26,7 @@ export class Dispatch {
   readonly #handlers: HandlerObservation[] = [];
   #lastEndMs = this.startedMs;
   #ended = false;
-  /** When promises could first settle, until the event loop has moved on from there. */
-  #resumedMs: number | undefined;
+  #resumption: Resumption | undefined;
 
   constructor(
     readonly observation: Observation,
@@ -46,7 +46,7 @@ export class Dispatch {
     const startedMs = performance.now();
     // Where handlers take turns, the gateway calls the next before the last has settled only after a timeout.
     if (!this.parallel) this.#abandonCalls(startedMs);
-    else if (this.idle) queueMicrotask(() => this.#resume());
+    else if (this.idle) this.#resumption = new Resumption(startedMs);
     const call = { plugin, startedMs, budgetMs: timeoutMs ?? this.spec.timeoutMs };
     if (!this.#ended) this.#pending.add(call);
     return call;
@@ -55,9 +55,7 @@ export class Dispatch {
   endCall(call: Call, outcome: HandlerOutcome, thrown?: unknown): void {
     let endedMs = performance.now();
     if (this.parallel && call.promisedMs !== undefined) {
-      // A promise that waited for nothing still had to sit out the other handlers and whatever the gateway did next.
-      // Counting that would blame every async observer for the one that hogs the thread.
-      if (this.#resumedMs !== undefined) endedMs -= this.#resumedMs - call.promisedMs;
+      endedMs -= this.#resumption?.heldUpMs(call.promisedMs) ?? 0;
       if (endedMs > dueMs(call)) {
         this.#record(call, "timeout", dueMs(call));
         return;
@@ -80,13 +78,6 @@ export class Dispatch {
     this.#finish(this.#lastEndMs, false);
   }
 
-  #resume(): void {
-    this.#resumedMs ??= performance.now();
-    process.nextTick(() => {
-      this.#resumedMs = undefined;
-    });
-  }
-
   #abandonCalls(nowMs: number): void {
     for (const call of this.#pending)
       this.#record(call, "timeout", this.parallel ? Math.min(nowMs, dueMs(call)) : nowMs);
@@ -96,7 +87,8 @@ export class Dispatch {
     if (!this.#pending.delete(call) || this.#handlers.length >= MAX_HANDLERS_PER_LINE) return;
     this.#lastEndMs = Math.max(this.#lastEndMs, endedMs);
     const [offsetMs, durationMs] = [rounded(call.startedMs - this.startedMs), rounded(endedMs - call.startedMs)];
-    this.#handlers.push({ plugin: call.plugin, outcome, offsetMs, durationMs, errorType });
+    const syncMs = syncMsOf(this.spec.kind, rounded((call.promisedMs ?? endedMs) - call.startedMs));
+    this.#handlers.push({ plugin: call.plugin, outcome, offsetMs, durationMs, syncMs, errorType });
   }
 
   #finish(endedMs: number, failed: boolean): void {

@@ -12,6 +12,8 @@ export class Call {
   /** The result, or what was thrown. */
   value: unknown;
   endedMs = 0;
+  /** When it gave back a promise, if it did. */
+  promisedMs: number | undefined;
   #waiting: { deadlines: Deadlines; waiter: Waiter; onEnd(call: Call): void } | undefined;
 
   constructor(
@@ -40,7 +42,8 @@ export class Call {
   /** Waits for a pending call. The budget starts here, once the handler's synchronous part has returned. */
   wait(deadlines: Deadlines, timeoutMs: number, onEnd: (call: Call) => void): void {
     const expire = () => this.end("timeout", new HandlerTimeout(timeoutMs));
-    const waiter = { dueMs: performance.now() + timeoutMs, position: 0, timer: undefined, expire };
+    this.promisedMs = performance.now();
+    const waiter = { dueMs: this.promisedMs + timeoutMs, position: 0, timer: undefined, expire };
     this.#waiting = { deadlines, waiter, onEnd };
     deadlines.add(waiter);
   }

@@ -1,7 +1,7 @@
 import { type DispatchIds, isRecord, type Json } from "../hooks/context.js";
 import { shallowCopy } from "../hooks/copy.js";
 import type { Observer, Traced } from "../hooks/observer.js";
-import { type DispatchOutcome, errorTypeOf, type HandlerObservation } from "../hooks/outcome.js";
+import { type DispatchOutcome, errorTypeOf, type HandlerObservation, syncMsOf } from "../hooks/outcome.js";
 import { type HookSpec, outcomeOf } from "../hooks/spec.js";
 import type { ToolGroups } from "../hooks/tool-names.js";
 import { Call } from "./call.js";
@@ -103,6 +103,7 @@ export class Dispatch implements DispatchIds {
       outcome: call.state === "timeout" ? "timeout" : "error",
       offsetMs: startedMs - this.startedMs,
       durationMs: call.endedMs - startedMs,
+      syncMs: syncMsOf(this.spec.kind, (call.promisedMs ?? call.endedMs) - startedMs),
       errorType: undefined,
     };
     this.calls.push(observed);

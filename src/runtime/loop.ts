@@ -1,5 +1,6 @@
 import type { Evaluation } from "../hooks/catalog/installs.js";
 import type { Json } from "../hooks/context.js";
+import { Resumption } from "../hooks/resumption.js";
 import { isMisunderstood, isResult } from "../hooks/spec.js";
 import { BURST_TIMEOUT_MS, MAX_UNFINISHED_CALLS } from "./backlog.js";
 import type { Call } from "./call.js";
@@ -85,11 +86,13 @@ export function runTogether(dispatch: Dispatch, handlers: readonly Handler[], ev
   const { deadlines, observer } = dispatch.environment;
   const observing = dispatch.spec.kind === "observe";
   const evaluations: Call[] | undefined = observing ? undefined : [];
+  const resumption = new Resumption(dispatch.startedMs);
   let pending = 0;
   let call: Call | undefined;
   let settle: ((value: unknown) => void) | undefined;
 
   function ended(call: Call): void {
+    if (call.promisedMs !== undefined) call.endedMs -= resumption.heldUpMs(call.promisedMs);
     call.handler.backlog.ended(call.state === "timeout");
     dispatch.record(call);
     if (--pending === 0) settle?.(evaluations?.map(evaluationOf));

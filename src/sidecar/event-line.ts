@@ -37,6 +37,7 @@ const lineSchema = z.object({
         outcome: z.enum(HANDLER_OUTCOMES),
         durationMs: milliseconds,
         offsetMs: milliseconds.nullish(),
+        syncMs: milliseconds.nullish(),
         errorType: z.string().nullish(),
       }),
     )
@@ -103,6 +104,7 @@ export function parseEventLine(value: Json, nowMs: number): PostedLine | string 
         outcome,
         offsetMs,
         durationMs,
+        syncMs: handler.syncMs ?? undefined,
         errorType: errorType(handler.errorType),
       };
     });

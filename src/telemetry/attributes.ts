@@ -8,6 +8,7 @@ export const HOOK = "hookscope.hook";
 export const OUTCOME = "hookscope.outcome";
 export const PLUGIN = "hookscope.plugin";
 export const RUN_ID = "hookscope.run_id";
+export const SYNC_MS = "hookscope.sync_ms";
 export const ERROR_TYPE = "error.type";
 
 // An event's own `outcome` must not replace the outcome of its dispatch.

@@ -1,11 +1,9 @@
 import type { Attributes } from "@opentelemetry/api";
 import type { Observation } from "../hooks/observation.js";
-import { type HandlerObservation, isFailure } from "../hooks/outcome.js";
-import { addFields, HOOK, identityAttributes, OUTCOME, PLUGIN, RUN_ID } from "./attributes.js";
+import { type HandlerObservation, isFailure, NOTABLE_MS } from "../hooks/outcome.js";
+import { addFields, HOOK, identityAttributes, OUTCOME, PLUGIN, RUN_ID, SYNC_MS } from "./attributes.js";
 import type { Metrics } from "./metrics/index.js";
 import type { Span } from "./spans.js";
-
-const NOTABLE_MS = 1;
 
 const errorTypeOf = ({ outcome, errorType }: Pick<Observation, "outcome"> & { errorType?: string }) =>
   isFailure(outcome) ? (outcome === "error" ? (errorType ?? "_OTHER") : outcome) : undefined;
@@ -32,7 +30,13 @@ export function recordDispatch(record: DispatchRecord, metrics: Metrics, everyHa
       .at(hook, plugin, handler.outcome)
       .observe(handler.durationMs / 1000, shown ? span.exemplar : undefined);
     if (!shown) continue;
-    const attributes = { [HOOK]: hook, [PLUGIN]: plugin, [OUTCOME]: handler.outcome, [RUN_ID]: runId };
+    const attributes = {
+      [HOOK]: hook,
+      [PLUGIN]: plugin,
+      [OUTCOME]: handler.outcome,
+      [RUN_ID]: runId,
+      [SYNC_MS]: handler.syncMs,
+    };
     span.spans
       .start(`handler ${plugin}`, startAt, span)
       .end(startAt + handler.durationMs, attributes, errorTypeOf(handler));

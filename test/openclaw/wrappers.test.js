@@ -1,15 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { hog } from "../support/observed.js";
 import { fakeGateway, names } from "../support/openclaw/fake-gateway.js";
 
 const TOOL = { toolName: "read", toolCallId: "call-1", runId: "run-1", params: {} };
 const verdicts = (line) => line.handlers.map(({ plugin, outcome }) => `${plugin} ${outcome}`);
 const never = () => new Promise(() => {});
-
-function hog(ms) {
-  for (const end = performance.now() + ms; performance.now() < end; );
-}
 
 describe("what is reported", () => {
   test("each plugin's handler has its time and its decision, and Hookscope's own is not among them", async () => {
@@ -79,6 +76,7 @@ describe("what is reported", () => {
     const durationMs = (id) => handlers.find(({ plugin }) => plugin === id).durationMs;
     expect(durationMs("hog")).toBeGreaterThanOrEqual(150);
     expect(durationMs("innocent")).toBeLessThan(150);
+    expect(handlers.filter(({ syncMs }) => syncMs >= 150)).toMatchObject([{ plugin: "hog" }]);
   });
 
   test("a dispatch that a handler causes is one deeper", async () => {

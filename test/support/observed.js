@@ -7,6 +7,11 @@ export const pluginOn = (id, hook, handler, options) => ({ id, register: (api) =
 
 export const never = () => new Promise(() => {});
 
+/** Holds the event loop. */
+export function hog(ms) {
+  for (const end = performance.now() + ms; performance.now() < end; );
+}
+
 const milliseconds = ([seconds, nanoseconds]) => seconds * 1000 + nanoseconds / 1e6;
 
 /** An in-memory SDK, whose spans read like those of the OTLP receiver. */

@@ -36,12 +36,12 @@ export function runLines(runId, steps, { outcome = "completed", at = Date.now() 
   return [...lines, ...end].map((line) => ({ ctx, ...line }));
 }
 
-/** Each handler is `[plugin, durationMs, outcome]`. */
+/** Each handler is `[plugin, durationMs, outcome, syncMs]`. */
 export const hook =
   (name, handlers = [], event = {}) =>
   (at) => {
     const durationMs = handlers.reduce((sum, [, ms]) => sum + ms, 0);
-    const calls = handlers.map(([plugin, ms, outcome = "ok"]) => ({ plugin, durationMs: ms, outcome }));
+    const calls = handlers.map(([plugin, ms, outcome = "ok", syncMs]) => ({ plugin, durationMs: ms, outcome, syncMs }));
     return { takesMs: durationMs, lines: [{ hook: name, event, at, durationMs, handlers: calls }] };
   };
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { AlwaysOffSampler } from "@opentelemetry/sdk-trace";
 import { expect, test } from "vitest";
-import { memorySdk, observed, pluginOn } from "../support/observed.js";
+import { hog, memorySdk, observed, pluginOn } from "../support/observed.js";
 
 const trace = { traceId: "a".repeat(32), spanId: "b".repeat(16) };
 
@@ -108,4 +108,19 @@ test("an SDK that throws fails no dispatch, and the loss is counted", async () =
     expect((await dispatch("message_sending", {})).content).toMatch(/^[0-9a-f]{32}$/);
     expect((await metrics()).sum("hookscope_dropped_total", { reason: "internal_error" })).toBeGreaterThan(0);
   }
+});
+
+test("an async observer is blamed for its own time, not for the one that hogs the thread or for the host", async () => {
+  const handlers = { innocent: async () => {}, hog: async () => hog(150), waiter: () => sleep(400) };
+  const plugins = Object.entries(handlers).map(([id, handler]) => pluginOn(id, "message_sent", handler));
+  const { dispatch, spans } = observed(plugins, { handlerSpans: "all" });
+  const dispatched = dispatch("message_sent", {});
+  hog(150);
+  await dispatched;
+  const [innocent, hogging, waiter] = Object.keys(handlers).map((id) => spans(`handler ${id}`)[0]);
+  expect(innocent.durationMs).toBeLessThan(150);
+  expect(hogging.durationMs).toBeGreaterThan(149);
+  expect(waiter.durationMs).toBeGreaterThan(390);
+  const blocking = spans("handler ").filter(({ attributes }) => attributes["hookscope.sync_ms"] >= 150);
+  expect(blocking).toEqual([hogging]);
 });

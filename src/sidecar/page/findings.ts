@@ -13,6 +13,7 @@ import {
   outcomeOf,
   pluginOf,
   SLOW_HANDLER_MS,
+  syncMsOf,
   text,
 } from "./span-facts.js";
 
@@ -72,35 +73,38 @@ function aboutOther(span: EndedSpan): Said | undefined {
     : undefined;
 }
 
+/** One plugin's calls in one hook, if by this measure of their time they are slow. */
+function slowBy(msOf: (span: EndedSpan) => number, calls: EndedSpan[], traceMs: number) {
+  const worst = calls.reduce((a, b) => (msOf(b) > msOf(a) ? b : a));
+  const totalMs = calls.reduce((sum, call) => sum + msOf(call), 0);
+  if (msOf(worst) < SLOW_HANDLER_MS && totalMs < Math.max(SLOW_TOGETHER.ms, traceMs * SLOW_TOGETHER.share)) return;
+  const time = `${formatDuration(totalMs)}${calls.length > 1 ? ` over ${calls.length} calls` : ""} in ${hookOf(worst)}`;
+  return { worst, totalMs, time, share: `${formatPercent(Math.min(1, totalMs / traceMs))} of the time` };
+}
+
+function aboutTime(calls: EndedSpan[], traceMs: number): (Finding & { totalMs: number }) | undefined {
+  const blocking = slowBy(syncMsOf, calls, traceMs);
+  const slow = blocking ?? slowBy(durationMsOf, calls, traceMs);
+  if (!slow) return undefined;
+  const { worst, totalMs, time, share } = slow;
+  const about = { subject: labelOf(worst), spanId: worst.spanId, totalMs };
+  if (blocking) return { ...about, level: "slow", text: `held the event loop for ${time}, ${share}` };
+  if (isBackground(worst)) return { ...about, level: "note", text: `took ${time}, which nothing waits for` };
+  return { ...about, level: "slow", text: `took ${time}, ${share}` };
+}
+
 /** Each plugin's time in each hook, leaving out timeouts, which have a finding of their own. */
 function slowPlugins(spans: readonly EndedSpan[], traceMs: number): Finding[] {
-  const groups = new Map<string, { worst: EndedSpan; totalMs: number; calls: number }>();
+  const groups = new Map<string, EndedSpan[]>();
   for (const span of spans) {
     if (kindOf(span) !== "handler" || outcomeOf(span) === "timeout") continue;
     const key = `${hookOf(span)} ${pluginOf(span)}`;
-    const group = groups.get(key) ?? { worst: span, totalMs: 0, calls: 0 };
-    if (durationMsOf(span) > durationMsOf(group.worst)) group.worst = span;
-    group.totalMs += durationMsOf(span);
-    group.calls++;
-    groups.set(key, group);
+    if (!groups.get(key)?.push(span)) groups.set(key, [span]);
   }
-  const togetherMs = Math.max(SLOW_TOGETHER.ms, traceMs * SLOW_TOGETHER.share);
   return [...groups.values()]
-    .filter(({ worst, totalMs }) => durationMsOf(worst) >= SLOW_HANDLER_MS || totalMs >= togetherMs)
+    .flatMap((calls) => aboutTime(calls, traceMs) ?? [])
     .sort((a, b) => b.totalMs - a.totalMs)
-    .map(({ worst, totalMs, calls }) => {
-      const background = isBackground(worst);
-      const took = `took ${formatDuration(totalMs)}${calls > 1 ? ` over ${calls} calls` : ""} in ${hookOf(worst)}`;
-      const share = background
-        ? "which nothing waits for"
-        : `${formatPercent(Math.min(1, totalMs / traceMs))} of the time`;
-      return {
-        level: background ? "note" : "slow",
-        subject: labelOf(worst),
-        text: `${took}, ${share}`,
-        spanId: worst.spanId,
-      };
-    });
+    .map(({ totalMs: _, ...finding }) => finding);
 }
 
 /** What went wrong or took long in a trace, the most serious first. */

@@ -1,5 +1,5 @@
 import { specOf } from "../../hooks/catalog.js";
-import { ERROR_TYPE, HOOK, OUTCOME, PLUGIN, RUN_ID } from "../../telemetry/attributes.js";
+import { ERROR_TYPE, HOOK, OUTCOME, PLUGIN, RUN_ID, SYNC_MS } from "../../telemetry/attributes.js";
 import type { EndedSpan } from "../../telemetry/spans.js";
 import type { SpanKind } from "./browser/view.js";
 
@@ -15,6 +15,7 @@ export const number = (span: EndedSpan, attribute: string) => span.attributes[at
 export const durationMsOf = (span: EndedSpan): number => span.endAt - span.startAt;
 /** Of a handler. */
 export const hookOf = (span: EndedSpan) => span.attributes[HOOK] as string | undefined;
+export const syncMsOf = (span: EndedSpan): number => number(span, SYNC_MS) ?? 0;
 export const pluginOf = (span: EndedSpan) => span.attributes[PLUGIN] as string | undefined;
 export const runIdOf = (span: EndedSpan) => span.runId ?? (span.attributes[RUN_ID] as string | undefined);
 export const errorOf = (span: EndedSpan) => span.attributes[ERROR_TYPE] as string | undefined;

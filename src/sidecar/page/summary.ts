@@ -2,7 +2,17 @@ import type { EndedSpan } from "../../telemetry/spans.js";
 import type { Finding, Shares, SpanKind, Summary } from "./browser/view.js";
 import { findingsOf } from "./findings.js";
 import { isRunning, RUNNING, withOpenSpans } from "./in-progress.js";
-import { durationMsOf, hookOf, isBackground, kindOf, labelOf, number, outcomeOf, pluginOf } from "./span-facts.js";
+import {
+  durationMsOf,
+  hookOf,
+  isBackground,
+  kindOf,
+  labelOf,
+  number,
+  outcomeOf,
+  pluginOf,
+  syncMsOf,
+} from "./span-facts.js";
 import type { Trace } from "./trace.js";
 
 /** A moment belongs to the first of these that is under way: a subagent's model call is not its tool's time. */
@@ -10,7 +20,13 @@ const SHARE_ORDER = ["handler", "approval", "model", "tool"] as const;
 /** A trace is named after its first span of the earliest kind here. */
 const TITLE_ORDER: SpanKind[] = ["run", "model", "tool", "hook", "handler", "approval", "failover"];
 
-function coveredMs(spans: EndedSpan[], fromAt: number, toAt: number): number {
+type Interval = Pick<EndedSpan, "startAt" | "endAt">;
+
+/** The part of a span that the turn had to wait for. */
+const awaitedPart = (span: EndedSpan): Interval =>
+  isBackground(span) ? { startAt: span.startAt, endAt: span.startAt + syncMsOf(span) } : span;
+
+function coveredMs(spans: Interval[], fromAt: number, toAt: number): number {
   let [totalMs, reachedAt] = [0, fromAt];
   for (const { startAt, endAt } of spans.sort((a, b) => a.startAt - b.startAt)) {
     const untilAt = Math.min(endAt, toAt);
@@ -22,10 +38,10 @@ function coveredMs(spans: EndedSpan[], fromAt: number, toAt: number): number {
 
 function sharesOf(spans: readonly EndedSpan[], fromAt: number, toAt: number): Shares {
   const shares = { handler: 0, approval: 0, model: 0, tool: 0, other: 0 };
-  const counted: EndedSpan[] = [];
+  const counted: Interval[] = [];
   let countedMs = 0;
   for (const kind of SHARE_ORDER) {
-    counted.push(...spans.filter((span) => kindOf(span) === kind && !isBackground(span)));
+    counted.push(...spans.filter((span) => kindOf(span) === kind).map(awaitedPart));
     shares[kind] = Math.max(0, coveredMs(counted, fromAt, toAt) - countedMs);
     countedMs += shares[kind];
   }

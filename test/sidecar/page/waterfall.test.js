@@ -35,6 +35,11 @@ test("a slow plugin is named, with its share of the turn, and idle hooks are fol
   expect(trace.sharesMs).toEqual({ handler: 1500, approval: 0, model: 400, tool: 100, other: 0 });
 });
 
+test("of an observer's time, only what held the event loop is the plugins' share", async () => {
+  const trace = await waterfallOf([hook("message_received", [["index", 800, "ok", 600]]), modelCall(400)]);
+  expect(trace.sharesMs).toEqual({ handler: 600, approval: 0, model: 400, tool: 0, other: 200 });
+});
+
 const exec = { toolName: "exec", toolCallId: "t1" };
 const signal = (name, event) => (at) => ({ takesMs: 0, lines: [{ signal: name, event, at }] });
 const decided = (outcome) => (at) => ({ takesMs: 0, lines: [{ hook: "message_sending", outcome, at }] });
@@ -64,6 +69,11 @@ test.each([
     "a slow observer, without blame",
     [hook("agent_end", [["export", 900]])],
     ["note: export took 900 ms in agent_end, which nothing waits for"],
+  ],
+  [
+    "an observer that holds the event loop",
+    [hook("message_received", [["index", 800, "ok", 600]]), modelCall(400)],
+    ["slow: index held the event loop for 600 ms in message_received, 50% of the time"],
   ],
   [
     "a block by a handler that the gateway does not show",
