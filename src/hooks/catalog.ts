@@ -50,7 +50,10 @@ export type Dispatched<N extends HookName, Result = MergedResult<N>> =
 
 export const HOOK_NAMES = Object.keys(catalog) as HookName[];
 
-const specs = new Map(Object.entries(catalog) as unknown as [string, HookSpec][]);
+// Every entry gets every key, in one order. The dispatch loop then reads one shape of object, which V8 does faster.
+const entries = Object.entries(catalog) as unknown as [string, HookSpec][];
+const blank = Object.fromEntries(entries.flatMap(([, spec]) => Object.keys(spec).map((key) => [key, undefined])));
+const specs = new Map(entries.map(([hook, spec]): [string, HookSpec] => [hook, { ...blank, ...spec }]));
 
 /** The entry for any name, with its types erased. */
 export const specOf = (hook: string): HookSpec | undefined => specs.get(hook);

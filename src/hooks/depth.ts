@@ -1,4 +1,4 @@
-import { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage, AsyncResource } from "node:async_hooks";
 
 export const MAX_CALL_DEPTH = 32;
 
@@ -57,6 +57,10 @@ export class Frame<Data> {
   }
 
   enter<T>(run: () => T): T {
-    return frames.run(this, run);
+    // Node 24 copies all async context to enter a store, and `run` does so again to leave it. A scope is left for free.
+    return new AsyncResource("hookscope.dispatch").runInAsyncScope(() => {
+      frames.enterWith(this);
+      return run();
+    });
   }
 }

@@ -1,3 +1,4 @@
+import { AsyncResource } from "node:async_hooks";
 import type { Evaluation } from "../hooks/catalog/installs.js";
 import type { Json } from "../hooks/context.js";
 import { Resumption } from "../hooks/resumption.js";
@@ -28,9 +29,9 @@ class InTurn {
   }
 
   /** Runs handlers until none is left, or one must be waited for. Yields that one's call. */
-  #proceed(): Call | undefined {
+  #proceed(previous?: Call): Call | undefined {
     const { dispatch, handlers } = this;
-    let call: Call | undefined;
+    let call = previous;
     while (this.#next < handlers.length) {
       call = dispatch.call(handlers[this.#next++] as Handler, this.event, this.ctx, call, this.#merged);
       if (call.state === "pending") {
@@ -43,14 +44,24 @@ class InTurn {
     return undefined;
   }
 
-  async #proceedAfter(first: Call): Promise<unknown> {
+  #proceedAfter(first: Call): Promise<unknown> {
     const { deadlines } = this.dispatch.environment;
-    for (let call: Call | undefined = first; call; call = this.#proceed()) {
-      const pending = call;
-      await new Promise((resolve) => pending.wait(deadlines, pending.handler.timeoutMs, resolve));
-      this.#fold(pending);
-    }
-    return this.#result();
+    return new Promise((resolve, reject) => {
+      const goOn = (call: Call) => {
+        try {
+          this.#fold(call);
+          const pending = this.#proceed(call);
+          if (pending) pending.wait(deadlines, pending.handler.timeoutMs, ended);
+          else resolve(this.#result());
+        } catch (error) {
+          reject(error);
+        }
+      };
+      // A timer, unlike a handler's promise, calls back outside the dispatch's async context.
+      const scope = new AsyncResource("hookscope.dispatch");
+      const ended = (call: Call) => (call.state === "timeout" ? scope.runInAsyncScope(goOn, this, call) : goOn(call));
+      first.wait(deadlines, first.handler.timeoutMs, ended);
+    });
   }
 
   #fold(call: Call): void {

@@ -1,6 +1,7 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { setTimeout as sleep, setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { afterEach, expect, test, vi } from "vitest";
-import { observed, pluginOn } from "../support/observed.js";
+import { never, observed, pluginOn } from "../support/observed.js";
 
 afterEach(() => vi.useRealTimers());
 
@@ -27,6 +28,19 @@ test("concurrent dispatches do not count as nested", async () => {
   ]);
   await Promise.all(Array.from({ length: 50 }, () => dispatch("message_sending", {})));
   expect(depths).toEqual(Array(50).fill(0));
+});
+
+test("the handler after one that timed out runs in its own dispatch's async context", async () => {
+  const [hosts, seen] = [new AsyncLocalStorage(), []];
+  const { dispatch } = observed([
+    pluginOn("hung", "message_sending", never, { timeoutMs: 5, priority: 1 }),
+    pluginOn("next", "message_sending", ({ to }) => void seen.push([to, hosts.getStore()])),
+  ]);
+  await Promise.all(["a", "b"].map((to) => hosts.run(to, () => dispatch("message_sending", { to }))));
+  expect(seen.sort()).toEqual([
+    ["a", "a"],
+    ["b", "b"],
+  ]);
 });
 
 const WAYS = {

@@ -18,7 +18,8 @@ export const sessionKeyOf = (event: Json, ctx: Json): string | undefined => idOf
 
 /** Sets a key as the newest, and tells whether the oldest had to go. */
 function remember<V>(map: Map<string, V>, key: string, value: V): boolean {
-  map.delete(key);
+  // Moving a key makes a Map rebuild itself often, and the order matters only as it nears the limit.
+  if (map.size > MAX_SESSIONS / 2) map.delete(key);
   map.set(key, value);
   return map.size > MAX_SESSIONS && map.delete(map.keys().next().value as string);
 }
