@@ -7,14 +7,18 @@ export const isThenable = (value: unknown): value is PromiseLike<unknown> =>
   typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
 
 /** One call of one handler. Whatever the handler does ends up in `state` and `value`; nothing here throws. */
-export class Call {
+export class Call implements Waiter {
   state: "pending" | "returned" | "error" | "timeout" = "pending";
   /** The result, or what was thrown. */
   value: unknown;
   endedMs = 0;
   /** When it gave back a promise, if it did. */
   promisedMs: number | undefined;
-  #waiting: { deadlines: Deadlines; waiter: Waiter; onEnd(call: Call): void } | undefined;
+  position = 0;
+  timer: NodeJS.Timeout | undefined;
+  #timeoutMs = 0;
+  #deadlines: Deadlines | undefined;
+  #onEnd: ((call: Call) => void) | undefined;
 
   constructor(
     readonly handler: Handler,
@@ -41,11 +45,19 @@ export class Call {
 
   /** Waits for a pending call. The budget starts here, once the handler's synchronous part has returned. */
   wait(deadlines: Deadlines, timeoutMs: number, onEnd: (call: Call) => void): void {
-    const expire = () => this.end("timeout", new HandlerTimeout(timeoutMs));
     this.promisedMs = performance.now();
-    const waiter = { dueMs: this.promisedMs + timeoutMs, position: 0, timer: undefined, expire };
-    this.#waiting = { deadlines, waiter, onEnd };
-    deadlines.add(waiter);
+    this.#timeoutMs = timeoutMs;
+    this.#deadlines = deadlines;
+    this.#onEnd = onEnd;
+    deadlines.add(this);
+  }
+
+  get dueMs(): number {
+    return (this.promisedMs ?? this.startedMs) + this.#timeoutMs;
+  }
+
+  expire(): void {
+    this.end("timeout", new HandlerTimeout(this.#timeoutMs));
   }
 
   /** Turns a returned call into a failed one, for a result that cannot be read or merged. */
@@ -60,11 +72,10 @@ export class Call {
     this.state = state;
     this.value = value;
     this.endedMs = performance.now();
-    const waiting = this.#waiting;
-    if (!waiting) return;
+    const onEnd = this.#onEnd;
+    this.#deadlines?.remove(this);
     // A plugin may keep a hung promise for ever, and with it this call. The dispatch must not stay with it.
-    this.#waiting = undefined;
-    waiting.deadlines.remove(waiting.waiter);
-    waiting.onEnd(this);
+    this.#onEnd = this.timer = undefined;
+    onEnd?.(this);
   }
 }
