@@ -52,6 +52,12 @@ export class Call implements Waiter {
     deadlines.add(this);
   }
 
+  /** When it last gave the thread back, unless that left a result or a failure to deal with. */
+  get leftIdleMs(): number | undefined {
+    if (this.state === "pending") return this.promisedMs;
+    return this.state === "returned" && this.value === undefined ? this.endedMs : undefined;
+  }
+
   get dueMs(): number {
     return (this.promisedMs ?? this.startedMs) + this.#timeoutMs;
   }

@@ -88,8 +88,7 @@ export class Dispatch implements DispatchIds {
     own.context = isRecord(own.context) ? { ...own.context, pluginConfig } : { pluginConfig };
     const ownCtx = shallowCopy(ctx);
     // With nothing to merge or to copy deeply in between, one reading of the clock ends a call and starts the next.
-    const adjoins = previous?.state === "returned" && previous.value === undefined && !spec.view;
-    const call = new Call(handler, adjoins ? previous.endedMs : undefined);
+    const call = new Call(handler, spec.view ? undefined : previous?.leftIdleMs);
     if (spec.invocation) ownCtx.hookInvocation = invocationOf(call);
     call.start(spec.sees === "frozen" ? Object.freeze(own) : own, ownCtx);
     return call;

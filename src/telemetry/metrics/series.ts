@@ -22,6 +22,11 @@ export class Series {
   /** The series that was asked for right after this one, last time. */
   successor: Series | undefined;
   #retired = false;
+  // The label values again, where a comparison need not follow a pointer to them.
+  readonly #first?: string;
+  readonly #second?: string;
+  readonly #third?: string;
+  readonly #fourth?: string;
   readonly #bounds: readonly number[];
   /** Not cumulative. The last is for values above every bound. */
   readonly counts: number[];
@@ -31,13 +36,14 @@ export class Series {
     readonly definition: MetricDefinition,
     readonly labelValues: readonly string[],
   ) {
+    [this.#first, this.#second, this.#third, this.#fourth] = labelValues;
     this.#bounds = definition.buckets ?? [];
     this.counts = Array(this.#bounds.length + 1).fill(0);
   }
 
   answersTo(first?: string, second?: string, third?: string, fourth?: string): boolean {
-    const values = this.labelValues;
-    return values[0] === first && values[1] === second && values[2] === third && values[3] === fourth && !this.#retired;
+    if (this.#retired) return false;
+    return this.#first === first && this.#second === second && this.#third === third && this.#fourth === fourth;
   }
 
   retire(): void {
