@@ -54,7 +54,7 @@ export interface Billing {
 
 /** One provider's way of answering. */
 export interface WireFormat<Message = never> {
-  /** Matches every stream event that could state usage, an ending or an error. The rest need no parsing. */
+  /** Matches every stream event that could state usage, a further choice, an ending or an error. The rest need no parsing. */
   notable: RegExp;
   /** Top-level members that can be large and hold only content. */
   contentMembers: readonly string[];
@@ -108,6 +108,8 @@ export class Reply {
   readonly billing: Billing = { units: {} };
   readonly finishReasons: string[] = [];
   #unnumberedCalls = 0;
+  /** Whether each choice has ended, up to the highest that was seen. */
+  readonly #choicesEnded: boolean[] = [];
 
   constructor(readonly onContent?: (event: ContentEvent) => void) {}
 
@@ -119,6 +121,16 @@ export class Reply {
   finishReason(reason: unknown, choice = 0): void {
     if (typeof reason !== "string" || !WORD.test(reason)) return;
     if (isCount(choice) && choice < MAX_CHOICES) this.finishReasons[choice] = reason;
+  }
+
+  /** For a format whose choices end one by one: a stream is finished while none is still going. */
+  progress(choice: number, finishReason: unknown, whole: boolean): void {
+    if (choice >= MAX_CHOICES) return;
+    this.finishReason(finishReason, choice);
+    const ended = this.#choicesEnded;
+    while (ended.length <= choice) ended.push(false);
+    if (finishReason) ended[choice] = true;
+    this.finished = whole || ended.every(Boolean);
   }
 
   say(type: "text" | "thinking", text: unknown, choice = 0): void {

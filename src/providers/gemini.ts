@@ -29,18 +29,18 @@ interface GeminiMessage {
 
 /** A stream is a series of whole responses, as SSE with `alt=sse` and as one JSON array without. */
 export const gemini: WireFormat<GeminiMessage> = {
-  notable: /"(?:usageMetadata|finishReason|blockReason|error)"/,
+  notable: /"(?:usageMetadata|finishReason|blockReason|error)"|"index"\s*:\s*[1-9]/,
   contentMembers: [],
-  read(message, reply) {
+  read(message, reply, whole) {
     reply.describe(message.modelVersion);
     // Gemini sends no request id header.
     if (typeof message.responseId === "string") reply.requestId = message.responseId;
     if (message.usageMetadata) readUsage(message.usageMetadata, reply);
     // A blocked prompt gets a 200 with no candidates.
-    finish(message.promptFeedback?.blockReason, 0, reply);
+    if (message.promptFeedback?.blockReason) reply.progress(0, message.promptFeedback.blockReason, whole);
     message.candidates?.forEach((candidate, position) => {
       const choice = isCount(candidate.index) ? candidate.index : position;
-      finish(candidate.finishReason, choice, reply);
+      reply.progress(choice, candidate.finishReason, whole);
       for (const { text, thought, functionCall } of candidate.content?.parts ?? []) {
         reply.say(thought ? "thinking" : "text", text, choice);
         if (!functionCall) continue;
@@ -51,12 +51,6 @@ export const gemini: WireFormat<GeminiMessage> = {
     });
   },
 };
-
-function finish(reason: string | undefined, choice: number, reply: Reply): void {
-  if (!reason) return;
-  reply.finished = true;
-  reply.finishReason(reason, choice);
-}
 
 function readUsage(usage: UsageMetadata, reply: Reply): void {
   const { parts } = reply;

@@ -58,7 +58,7 @@ interface ChatMessage {
 /** Chat Completions, as sent by OpenAI, Azure and the many compatible hosts. */
 export const openaiChat: WireFormat<ChatMessage> = {
   // Without the start of `"finish_reason"`, V8 can skip ahead in the search: a fifth of the time.
-  notable: /(?:_reason|"usage|"error)"\s*(?::\s*[{"]|[,}])/,
+  notable: /(?:_reason|"usage|"error)"\s*(?::\s*[{"]|[,}])|"index"\s*:\s*[1-9]/,
   contentMembers: [],
   read(message, reply, whole) {
     reply.describe(message.model, message.service_tier);
@@ -66,11 +66,8 @@ export const openaiChat: WireFormat<ChatMessage> = {
     if (message.x_groq?.error) reply.error = readError(message.x_groq.error);
     message.choices?.forEach((choice, position) => {
       const index = isCount(choice.index) ? choice.index : position;
-      if (choice.finish_reason) {
-        // Several compatible hosts never send `[DONE]`.
-        reply.finished = true;
-        reply.finishReason(choice.finish_reason, index);
-      }
+      // Several compatible hosts never send `[DONE]`.
+      reply.progress(index, choice.finish_reason, whole);
       if (choice.error || choice.finish_reason === "error") reply.error ??= readError(choice.error);
       // Perplexity sends both: an empty delta in a whole response, and the text so far beside each streamed one.
       const said = whole ? (choice.message ?? choice.delta) : (choice.delta ?? choice.message);

@@ -173,6 +173,24 @@ describe("endings that are not errors", () => {
   it("accepts a chat stream with a finish reason and no [DONE]", () => {
     expect(read("openai-chat", chatChunk({}, "stop")).truncated).toBe(false);
   });
+
+  it.each([
+    ["openai-chat", (index, finish_reason) => sse({ model: "m", choices: [{ index, delta: {}, finish_reason }] })],
+    ["gemini", (index, finishReason) => sse({ modelVersion: "m", candidates: [{ index, finishReason }] })],
+  ])("takes a %s stream for whole only when every choice that began has ended", (api, chunk) => {
+    const truncated = (...chunks) => read(api, chunks).truncated;
+    expect(truncated(chunk(0), chunk(1), chunk(0, "stop"))).toBe(true);
+    expect(truncated(chunk(1), chunk(0), chunk(1, "stop"))).toBe(true);
+    expect(truncated(chunk(0, "stop"), chunk(1))).toBe(true);
+    expect(truncated(chunk(0), chunk(1), chunk(1, "stop"), chunk(0, "stop"), chunk(1))).toBe(false);
+  });
+
+  it("believes [DONE] and a whole response over a choice without a finish reason", () => {
+    const choices = [{ index: 0, finish_reason: "stop" }, { index: 1 }];
+    expect(read("openai-chat", [sse({ choices }), "data: [DONE]\n\n"]).truncated).toBe(false);
+    expect(read("openai-chat", { choices }).truncated).toBe(false);
+    expect(read("gemini", { candidates: [{ finishReason: "STOP" }, { index: 1 }] }).truncated).toBe(false);
+  });
 });
 
 describe("usage", () => {
