@@ -4,7 +4,7 @@ import { type Observation, reportedAt } from "../hooks/observation.js";
 import { Attempt } from "./attempt.js";
 import { modelAttributes, OUTCOME, RUN_ID } from "./attributes.js";
 import type { Metrics } from "./metrics/index.js";
-import { ModelJoin, type Report } from "./model-join.js";
+import { ModelJoin } from "./model-join.js";
 import {
   countCall,
   countUsage,
@@ -13,6 +13,7 @@ import {
   operationOf,
   outcomeOfCall,
 } from "./model-metrics.js";
+import type { Report } from "./model-report.js";
 import type { Run } from "./run.js";
 import type { Parent, Span, Spans } from "./spans.js";
 import { MAX_UNFINISHED, UNFINISHED_MS, Unfinished } from "./unfinished.js";
@@ -36,7 +37,11 @@ export class ModelCalls {
     readonly spans: Spans,
     readonly metrics: Metrics,
   ) {
-    this.join = new ModelJoin(metrics, (report) => this.#count(report));
+    this.join = new ModelJoin(
+      metrics,
+      (report) => this.#count(report),
+      (report) => this.#endSpan(report),
+    );
     this.#started = new Unfinished(metrics.inFlight.at("model_call"), ({ report, run }, reason) => {
       run?.callEnded();
       this.join.running(report, -1);
@@ -138,7 +143,7 @@ export class ModelCalls {
     return this.spans.start(name, startAt, parent, SpanKind.CLIENT, spanId);
   }
 
-  #endSpan(report: Report, outcome: string): Span {
+  #endSpan(report: Report, outcome: string = outcomeOfCall(report.fields)): Span {
     const { fields } = report;
     const span = report.span ?? this.#startSpan(report);
     const attributes = modelAttributes(operationOf(fields), fields, firstChunkSeconds(fields));
@@ -149,7 +154,7 @@ export class ModelCalls {
   }
 
   #count(report: Report): void {
-    const span = this.#endSpan(report, outcomeOfCall(report.fields));
+    const span = this.#endSpan(report);
     countCall(this.metrics, report.fields, span.exemplar);
     if (!report.attempt?.covered) countUsage(this.metrics, report.fields, report.agentId);
     report.attempt?.counted(report.fields);

@@ -1,56 +1,12 @@
-import type { Fields } from "../hooks/fields.js";
-import type { Attempt } from "./attempt.js";
 import type { Metrics } from "./metrics/index.js";
-import { countUsage, outcomeOfCall } from "./model-metrics.js";
-import type { Parent, Span } from "./spans.js";
+import { countUsage } from "./model-metrics.js";
+import { alike, combine, type Report } from "./model-report.js";
 
 const MAX_UNMATCHED = 1024;
 /** How long a report waits for one that is known to be coming, and for one that merely might. */
 const EXPECTED_WAIT_MS = 5000;
 const POSSIBLE_WAIT_MS = 2000;
 const ATTACHED_MS = 60_000;
-const CLOCK_TOLERANCE_MS = 1000;
-
-/** One account of a finished model call: a gateway's, or ours from the wire (it has `fields.via`). */
-export interface Report {
-  fields: Fields;
-  startAt: number;
-  endAt: number;
-  runId: string | undefined;
-  agentId: string | undefined;
-  attempt: Attempt | undefined;
-  parent: Parent | undefined;
-  /** Already open, for a call that is a trace of its own. */
-  span: Span | undefined;
-  /** The span id that the gateway gave the call and sent upstream in `traceparent`. */
-  callSpanId: string | undefined;
-  root: boolean;
-  posted: boolean;
-}
-
-/** The gateway knows its own names and budget; the wire knows usage, status and request id. */
-function combine(gateway: Report, wire: Report): Report {
-  const { provider, model, callId, contextTokenBudget, durationMs } = gateway.fields;
-  const own = Object.entries({ provider, model, callId, contextTokenBudget, durationMs });
-  // To the wire, a gateway that times out or hangs up after the last event looks like an abort.
-  const verdict =
-    outcomeOfCall(wire.fields) === "error" && outcomeOfCall(gateway.fields) !== "aborted" ? wire : gateway;
-  const fields = {
-    ...gateway.fields,
-    ...wire.fields,
-    ...Object.fromEntries(own.filter(([, value]) => value !== undefined)),
-    outcome: verdict.fields.outcome,
-    failureKind: verdict.fields.failureKind,
-  };
-  return { ...gateway, fields };
-}
-
-const overlap = (gateway: Report, wire: Report): boolean =>
-  (gateway.posted || wire.fields.via === "proxy") &&
-  !gateway.root &&
-  gateway.fields.model === wire.fields.model &&
-  Math.abs(gateway.startAt - wire.startAt) <= CLOCK_TOLERANCE_MS &&
-  Math.abs(gateway.endAt - wire.endAt) <= CLOCK_TOLERANCE_MS;
 
 class Side {
   /** Reports without a partner so far, oldest first. */
@@ -66,9 +22,11 @@ export class ModelJoin {
   /** When a gateway last posted a model call or its status. */
   gatewaySeenMs = Number.NEGATIVE_INFINITY;
 
+  /** `count` gives a report its span and its metrics, and `show` only its span. */
   constructor(
     readonly metrics: Metrics,
     readonly count: (report: Report) => void,
+    readonly show: (report: Report) => void,
   ) {}
 
   get size(): number {
@@ -88,7 +46,7 @@ export class ModelJoin {
     const { via } = report.fields;
     const [own, other] = via ? [this.#wire, this.#gateway] : [this.#gateway, this.#wire];
     report.attempt?.expect();
-    if (report.span || (via && !report.callSpanId)) {
+    if (via === "fetch" && !report.callSpanId) {
       this.count(report);
       return;
     }
@@ -103,8 +61,10 @@ export class ModelJoin {
     }
 
     own.unmatched.add(report);
-    const expected = coming || (via === "proxy" && nowMs - this.gatewaySeenMs < ATTACHED_MS);
-    if (expected || via === "proxy" || report.posted) {
+    const traced = via === "proxy" && report.callSpanId !== undefined;
+    const besideGateway = via === "proxy" && nowMs - this.gatewaySeenMs < ATTACHED_MS;
+    const expected = coming || (traced && besideGateway);
+    if (expected || traced || besideGateway || (report.posted && !report.span)) {
       this.#held.set(report, { expected, dueMs: nowMs + (expected ? EXPECTED_WAIT_MS : POSSIBLE_WAIT_MS) });
       this.metrics.beforeScrape.add(this.#releaseUnexpected);
     } else {
@@ -133,14 +93,13 @@ export class ModelJoin {
     this.count(report);
   }
 
-  // OpenClaw's own exporter puts other ids into `traceparent`, and then only model and time are left to go by.
   #partnerOf(report: Report, own: Side, other: Side): Report | undefined {
     const distance = ({ endAt }: Report) => Math.abs(endAt - report.endAt);
     let byId: Report | undefined;
     let byTime: Report | undefined;
     for (const candidate of other.unmatched) {
       if (report.callSpanId && candidate.callSpanId === report.callSpanId) byId = candidate;
-      const fits = report.fields.via ? overlap(candidate, report) : overlap(report, candidate);
+      const fits = report.fields.via ? alike(candidate, report) : alike(report, candidate);
       const spokenFor = own.running.has(candidate.callSpanId) || other.running.has(report.callSpanId);
       if (fits && !spokenFor && (!byTime || distance(candidate) < distance(byTime))) byTime = candidate;
     }
@@ -153,9 +112,12 @@ export class ModelJoin {
     const combined = combine(gateway, wire);
     if (this.#held.delete(partner)) {
       this.count(combined);
+      if (wire.span) this.show(wire);
       wire.attempt?.counted();
       return;
     }
+    // The two are in different traces, and each should show the call.
+    if (report.span ?? partner.span) this.show({ ...report, fields: combined.fields });
     // The partner was counted alone. What is left to add is usage that it lacked.
     const adds = !partner.fields.usage && !partner.attempt?.covered;
     if (adds) countUsage(this.metrics, combined.fields, combined.agentId);

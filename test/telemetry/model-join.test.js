@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { parseEventLine } from "../../src/sidecar/event-line.js";
 import { observed } from "../support/observed.js";
 
@@ -14,6 +14,7 @@ function bothWaysIn() {
   const { dispatch, telemetry, ...rest } = observed();
   const post = (line) => telemetry.record([parseEventLine(line, Date.now()).observation]);
   let calls = 0;
+  // A call without a number has no trace ids.
   const gateway = (call, event, hook = "model_call_ended") =>
     post({
       hook,
@@ -27,9 +28,9 @@ function bothWaysIn() {
         contextTokenBudget: 1000,
         ...event,
       },
-      ctx: { trace: { traceId, spanId: spanIdOf(call) } },
+      ctx: call && { trace: { traceId, spanId: spanIdOf(call) } },
     });
-  function wireStart(call) {
+  function wireStart(call, runId) {
     const started = {
       callId: `wire-${calls++}`,
       via: "proxy",
@@ -37,7 +38,7 @@ function bothWaysIn() {
       model: "m",
       contextTokenBudget: 9000,
     };
-    const ctx = { traceparent: `00-${traceId}-${spanIdOf(call)}-01` };
+    const ctx = { runId, traceparent: call && `00-${traceId}-${spanIdOf(call)}-01` };
     dispatch("model_call_started", started, ctx);
     const ended = {
       outcome: "completed",
@@ -104,6 +105,48 @@ test("where the ids differ, model and time match a call, and that is counted", a
   expect((await metrics()).select("hookscope_model_calls_joined_total")).toMatchObject([
     { labels: { by: "time" }, value: 1 },
   ]);
+});
+
+describe.each(["gateway", "wire", "wire, and a scrape"])("with no traceparent, and first the %s", (first) => {
+  const SAME_USAGE = { usage: { input: 500, output: 5 } };
+
+  async function report(event, wireRunId) {
+    const ways = bothWaysIn();
+    const steps = [ways.wireStart(undefined, wireRunId), () => ways.gateway(undefined, event)];
+    if (first === "gateway") steps.reverse();
+    if (first.endsWith("scrape")) steps.splice(1, 0, ways.metrics);
+    ways.post({ signal: "source_status", event: { kind: "custom" } });
+    for (const step of steps) await step();
+    return ways;
+  }
+
+  test.each([
+    ["usage", SAME_USAGE],
+    ["usage, outside any run", { ...SAME_USAGE, runId: undefined }],
+    ["request id", { upstreamRequestIdHash: HASH }],
+    ["run", {}, "r"],
+  ])("reports with the same %s count once", async (_, event, wireRunId) => {
+    const { totals } = await report(event, wireRunId);
+    expect(await totals()).toEqual({ calls: 1, input: 500 });
+  });
+
+  test.each([
+    ["nothing but model and time in common", {}, 500],
+    ["different usage", { usage: { input: 500, output: 6 } }, 1000],
+    ["different request ids", { ...SAME_USAGE, upstreamRequestIdHash: "sha256:ba9876543210" }, 1000],
+    ["different runs", SAME_USAGE, 1000, "another"],
+    ["different times", { ...SAME_USAGE, durationMs: 60_000 }, 1000],
+  ])("reports with %s stay two", async (_, event, input, wireRunId) => {
+    const { totals } = await report(event, wireRunId);
+    expect(await totals()).toEqual({ calls: 2, input });
+  });
+
+  test.each(["r", undefined])("the gateway's trace (run %s) and the proxy's both show the call", async (runId) => {
+    const { totals, spans } = await report({ ...SAME_USAGE, runId });
+    await totals();
+    const traceIds = spans("chat").map((span) => span.traceId);
+    expect([traceIds.length, new Set(traceIds).size]).toEqual([2, 2]);
+  });
 });
 
 test("a gateway's timeout is not turned into an abort by the connection that it closed", async () => {

@@ -81,7 +81,7 @@ export function gatewayReport({ sources, join }: GatewayStatus, nowMs: number): 
   if (join.byTraceparent > 0) lines.push(`Model calls matched with the proxy's by traceparent: ${join.byTraceparent}.`);
   if (join.byTime > 0) {
     lines.push(
-      `Model calls matched with the proxy's only by model and time: ${join.byTime}. Their trace ids differed, as they do while OpenClaw's own OTel exporter is on. Each counts once, but concurrent calls may swap request ids.`,
+      `Model calls matched with the proxy's only by model and time: ${join.byTime}. Their traceparent was missing or had other ids, as it has while OpenClaw's own OTel exporter is on. Each counts once, but concurrent calls may swap request ids.`,
     );
   }
   return { lines, problems };
