@@ -21,8 +21,13 @@ export const signals = {
     toModel: name(),
     reason: failoverReason,
   },
-  /** An approval request has been resolved. */
-  approval: { plugin: name(), toolName: name(), resolution: oneOf(...APPROVAL_RESOLUTIONS), durationMs: amount },
+  /** An approval request has been resolved. `allow` is a grant whose sender cannot tell for how long it holds. */
+  approval: {
+    plugin: name(),
+    toolName: name(),
+    resolution: oneOf("allow", ...APPROVAL_RESOLUTIONS),
+    durationMs: amount,
+  },
   /** A plugin's handler, policy or API call was not accepted. */
   registration_refused: { plugin: name(), hook: word(), reason: word() },
   /** A host rule acted, `count` times. */

@@ -26,7 +26,7 @@ interface Gate {
 /** The bus does not tell `allow-always` from `allow-once`, nor a timeout that has a `timeoutReason` from a denial. */
 function resolutionOf({ type, deniedReason, errorCategory, terminalReason }: Json): Resolution {
   if (type === "tool.execution.blocked" && deniedReason === "plugin-approval") return "deny";
-  if (type !== "tool.execution.error" || errorCategory === "tool_preparation") return "allow-once";
+  if (type !== "tool.execution.error" || errorCategory === "tool_preparation") return "allow";
   return terminalReason === "timed_out" ? "timeout" : "cancelled";
 }
 
@@ -59,7 +59,7 @@ export class Approvals {
       return this.sequence.reserve();
     }
     // Handlers are called only once a trusted policy's request has been granted.
-    if (earlier) this.#answer(key, earlier, "allow-once", line.at);
+    if (earlier) this.#answer(key, earlier, "allow", line.at);
 
     const place = this.sequence.reserve();
     if (!line.fields.toolCallId || this.#gates.size >= MAX_FOLLOWED || !this.busIsOn()) return place;
@@ -101,7 +101,7 @@ export class Approvals {
       const handlersMs = asked.durationMs ?? 0;
       const durationMs = Math.max(0, at - asked.at - handlersMs);
       asked.durationMs = handlersMs + durationMs;
-      if (resolution !== "allow-once") asked.outcome = "blocked";
+      if (resolution !== "allow") asked.outcome = "blocked";
       const { toolName } = asked.fields;
       const fields = { plugin: decidingCall(asked.handlers)?.plugin, toolName, resolution, durationMs };
       this.sequence.add({ ...signal("approval", fields, asked), at });

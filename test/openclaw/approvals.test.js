@@ -18,8 +18,8 @@ const answer = (gateway, phase, details) =>
 const toolEnds = (gateway) => gateway.agentEvent("tool", { phase: "result", name: "exec", toolCallId: "c1" });
 
 test.each([
-  ["allow-once", "approval", "started", {}],
-  ["allow-once", "approval", "error", { errorCategory: "tool_preparation", terminalReason: "failed" }],
+  ["allow", "approval", "started", {}],
+  ["allow", "approval", "error", { errorCategory: "tool_preparation", terminalReason: "failed" }],
   ["deny", "blocked", "blocked", { deniedReason: "plugin-approval" }],
   ["timeout", "blocked", "error", { errorCategory: "plugin_approval", terminalReason: "timed_out" }],
   ["cancelled", "blocked", "error", { errorCategory: "plugin_approval", terminalReason: "failed" }],
