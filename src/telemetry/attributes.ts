@@ -4,6 +4,7 @@ import type { Identity } from "../hooks/observation.js";
 
 // Span attribute names. Those under `gen_ai.` follow v1.41 of the semantic conventions.
 
+export const DUPLICATE = "hookscope.duplicate";
 export const HOOK = "hookscope.hook";
 export const OUTCOME = "hookscope.outcome";
 export const PLUGIN = "hookscope.plugin";

@@ -2,7 +2,7 @@ import { SpanKind } from "@opentelemetry/api";
 import { LRUCache } from "lru-cache";
 import { type Observation, reportedAt } from "../hooks/observation.js";
 import { Attempt } from "./attempt.js";
-import { modelAttributes, OUTCOME, RUN_ID } from "./attributes.js";
+import { DUPLICATE, modelAttributes, OUTCOME, RUN_ID } from "./attributes.js";
 import type { Metrics } from "./metrics/index.js";
 import { ModelJoin } from "./model-join.js";
 import {
@@ -40,13 +40,13 @@ export class ModelCalls {
     this.join = new ModelJoin(
       metrics,
       (report) => this.#count(report),
-      (report) => this.#endSpan(report),
+      (report) => this.#endSpan(report, { duplicate: true }),
     );
     this.#started = new Unfinished(metrics.inFlight.at("model_call"), ({ report, run }, reason) => {
       run?.callEnded();
       this.join.running(report, -1);
       metrics.dropped.at("model_call", reason).add();
-      this.#endSpan(report, "incomplete");
+      this.#endSpan(report, { outcome: "incomplete" });
     });
   }
 
@@ -123,6 +123,7 @@ export class ModelCalls {
       startAt,
       endAt: at,
       runId: run?.runId,
+      namedRunId: observation.runId,
       agentId: observation.agentId ?? run?.agentId,
       attempt: begunIn ?? run?.attempt.at(reportedAt(observation)),
       parent: run || !start ? parent : start.parent,
@@ -143,12 +144,13 @@ export class ModelCalls {
     return this.spans.start(name, startAt, parent, SpanKind.CLIENT, spanId);
   }
 
-  #endSpan(report: Report, outcome: string = outcomeOfCall(report.fields)): Span {
+  #endSpan(report: Report, { outcome = outcomeOfCall(report.fields) as string, duplicate = false } = {}): Span {
     const { fields } = report;
     const span = report.span ?? this.#startSpan(report);
     const attributes = modelAttributes(operationOf(fields), fields, firstChunkSeconds(fields));
     attributes[OUTCOME] = outcome;
     attributes[RUN_ID] = report.runId;
+    if (duplicate) attributes[DUPLICATE] = true;
     span.end(report.endAt, attributes, outcome === "error" ? errorTypeOfCall(fields) : undefined);
     return span;
   }

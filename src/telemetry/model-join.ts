@@ -1,6 +1,7 @@
 import type { Metrics } from "./metrics/index.js";
+import { likeness } from "./model-likeness.js";
 import { countUsage } from "./model-metrics.js";
-import { alike, combine, type Report } from "./model-report.js";
+import { combine, type Report } from "./model-report.js";
 
 const MAX_UNMATCHED = 1024;
 /** How long a report waits for one that is known to be coming, and for one that merely might. */
@@ -96,15 +97,17 @@ export class ModelJoin {
   #partnerOf(report: Report, own: Side, other: Side): Report | undefined {
     const distance = ({ endAt }: Report) => Math.abs(endAt - report.endAt);
     let byId: Report | undefined;
-    let byTime: Report | undefined;
+    let likest: { candidate: Report; score: number } | undefined;
     for (const candidate of other.unmatched) {
       if (report.callSpanId && candidate.callSpanId === report.callSpanId) byId = candidate;
-      const fits = report.fields.via ? alike(candidate, report) : alike(report, candidate);
-      const spokenFor = own.running.has(candidate.callSpanId) || other.running.has(report.callSpanId);
-      if (fits && !spokenFor && (!byTime || distance(candidate) < distance(byTime))) byTime = candidate;
+      const score = report.fields.via ? likeness(candidate, report) : likeness(report, candidate);
+      if (score === 0 || own.running.has(candidate.callSpanId) || other.running.has(report.callSpanId)) continue;
+      if (!likest || (score - likest.score || distance(likest.candidate) - distance(candidate)) > 0) {
+        likest = { candidate, score };
+      }
     }
-    if (byId ?? byTime) this.metrics.joinedCalls.at(byId ? "traceparent" : "time").add();
-    return byId ?? byTime;
+    if (byId ?? likest) this.metrics.joinedCalls.at(byId ? "traceparent" : "time").add();
+    return byId ?? likest?.candidate;
   }
 
   #merge(report: Report, partner: Report): void {
@@ -116,8 +119,9 @@ export class ModelJoin {
       wire.attempt?.counted();
       return;
     }
-    // The two are in different traces, and each should show the call.
-    if (report.span ?? partner.span) this.show({ ...report, fields: combined.fields });
+    // Where the two are in different traces, each should show the call.
+    if (report.span || report.parent?.traceId !== partner.parent?.traceId)
+      this.show({ ...report, fields: combined.fields });
     // The partner was counted alone. What is left to add is usage that it lacked.
     const adds = !partner.fields.usage && !partner.attempt?.covered;
     if (adds) countUsage(this.metrics, combined.fields, combined.agentId);

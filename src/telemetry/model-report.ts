@@ -3,14 +3,14 @@ import type { Attempt } from "./attempt.js";
 import { outcomeOfCall } from "./model-metrics.js";
 import type { Parent, Span } from "./spans.js";
 
-const CLOCK_TOLERANCE_MS = 1000;
-
 /** One account of a finished model call: a gateway's, or ours from the wire (it has `fields.via`). */
 export interface Report {
   fields: Fields;
   startAt: number;
   endAt: number;
+  /** Of the run that it joined, and as its sender named it. */
   runId: string | undefined;
+  namedRunId: string | undefined;
   agentId: string | undefined;
   attempt: Attempt | undefined;
   parent: Parent | undefined;
@@ -37,25 +37,4 @@ export function combine(gateway: Report, wire: Report): Report {
     failureKind: verdict.fields.failureKind,
   };
   return { ...gateway, fields };
-}
-
-/** Whether two reports that no `traceparent` joins are of one call. */
-export function alike(gateway: Report, wire: Report): boolean {
-  const overlap =
-    (gateway.posted || wire.fields.via === "proxy") &&
-    gateway.fields.model === wire.fields.model &&
-    Math.abs(gateway.startAt - wire.startAt) <= CLOCK_TOLERANCE_MS &&
-    Math.abs(gateway.endAt - wire.endAt) <= CLOCK_TOLERANCE_MS;
-  // Only a gateway's own exporter, as OpenClaw's, puts other ids into `traceparent`.
-  return overlap && (wire.callSpanId && !gateway.span ? !gateway.root : corroborated(gateway, wire));
-}
-
-/** An untraced call may be any client's, so model and time are not enough: something more must agree, and nothing differ. */
-function corroborated(gateway: Report, wire: Report): boolean {
-  const marksOf = ({ runId, fields }: Report) => [runId, fields.upstreamRequestIdHash, fields.usage?.output];
-  const theirs = marksOf(wire);
-  const compared = marksOf(gateway).flatMap((mark, index) =>
-    mark === undefined || theirs[index] === undefined ? [] : mark === theirs[index],
-  );
-  return compared.length > 0 && compared.every(Boolean);
 }

@@ -124,6 +124,7 @@ describe.each(["gateway", "wire", "wire, and a scrape"])("with no traceparent, a
     ["usage", SAME_USAGE],
     ["usage, outside any run", { ...SAME_USAGE, runId: undefined }],
     ["request id", { upstreamRequestIdHash: HASH }],
+    ["request id, under another model name", { upstreamRequestIdHash: HASH, model: "alias" }],
     ["run", {}, "r"],
   ])("reports with the same %s count once", async (_, event, wireRunId) => {
     const { totals } = await report(event, wireRunId);
@@ -132,10 +133,11 @@ describe.each(["gateway", "wire", "wire, and a scrape"])("with no traceparent, a
 
   test.each([
     ["nothing but model and time in common", {}, 500],
-    ["different usage", { usage: { input: 500, output: 6 } }, 1000],
+    ["different output", { usage: { input: 500, output: 6 } }, 1000],
+    ["different input", { usage: { input: 100, output: 5 } }, 600],
     ["different request ids", { ...SAME_USAGE, upstreamRequestIdHash: "sha256:ba9876543210" }, 1000],
     ["different runs", SAME_USAGE, 1000, "another"],
-    ["different times", { ...SAME_USAGE, durationMs: 60_000 }, 1000],
+    ["different times", { usage: { input: 500, output: 6 }, durationMs: 60_000 }, 1000, "r"],
   ])("reports with %s stay two", async (_, event, input, wireRunId) => {
     const { totals } = await report(event, wireRunId);
     expect(await totals()).toEqual({ calls: 2, input });
@@ -146,7 +148,67 @@ describe.each(["gateway", "wire", "wire, and a scrape"])("with no traceparent, a
     await totals();
     const traceIds = spans("chat").map((span) => span.traceId);
     expect([traceIds.length, new Set(traceIds).size]).toEqual([2, 2]);
+    expect(spans("chat").filter(({ attributes }) => attributes["hookscope.duplicate"])).toHaveLength(1);
   });
+});
+
+test.each([
+  [3000, { usage: { input: 500, output: 5 } }, 1],
+  [3000, { usage: { input: 500, output: 5 }, durationMs: 2500 }, 2],
+  [40_000, { usage: { input: 500, output: 5 } }, 2],
+  [40_000, { upstreamRequestIdHash: HASH }, 1],
+])("an untraced call posted %i ms late with %j counts %i times", async (lateMs, event, calls) => {
+  const { gateway, wire, totals } = bothWaysIn();
+  wire(undefined);
+  await vi.advanceTimersByTimeAsync(lateMs);
+  gateway(undefined, event);
+  expect(await totals()).toEqual({ calls, input: calls * 500 });
+});
+
+test.each([
+  ["cached tokens and reasoning", { input: 100, output: 2 }],
+  ["a provider's own tool results", { input: 450, output: 5 }],
+])("where the ids differ, a gateway that leaves out %s is still matched", async (_, usage) => {
+  const { gateway, wire, totals } = bothWaysIn();
+  wire(1, { usage: { input: 500, cacheRead: 400, output: 5, reasoning: 3 } });
+  gateway(2, { usage });
+  expect(await totals()).toEqual({ calls: 1, input: 500 });
+});
+
+describe.each([
+  ["other tokens", { usage: { input: 5000, output: 77 } }, 5500],
+  ["an HTTP error", { outcome: "error", httpStatus: 429, usage: undefined }, 500],
+  ["another run", { runId: "another" }, 1000],
+])("another client's traced call at the same time, with %s,", (_, event, input) => {
+  const usage = { input: 500, output: 5 };
+
+  test("does not swallow a call that went past the proxy", async () => {
+    const { gateway, wire, totals } = bothWaysIn();
+    wire(9, event);
+    gateway(1, { usage });
+    expect(await totals()).toEqual({ calls: 2, input });
+  });
+
+  test("does not take the place of the gateway's own", async () => {
+    const { gateway, wire, totals, spans } = bothWaysIn();
+    wire(undefined, { upstreamRequestIdHash: "sha256:aaaaaaaaaaaa" });
+    wire(9, event);
+    gateway(undefined, { usage });
+    expect(await totals()).toEqual({ calls: 2, input });
+    const inRun = spans("chat").filter(({ attributes }) => attributes["hookscope.run_id"] === "r");
+    expect(inRun).toMatchObject([{ attributes: { upstreamRequestIdHash: "sha256:aaaaaaaaaaaa" } }]);
+  });
+});
+
+test("of two calls that fit, the one with more evidence is joined, not the nearer one", async () => {
+  const { gateway, wire, wireStart, totals, spans } = bothWaysIn();
+  wireStart(undefined, "r")({ usage: { input: 7 } });
+  await vi.advanceTimersByTimeAsync(500);
+  wire(9);
+  gateway(undefined);
+  expect(await totals()).toEqual({ calls: 2, input: 507 });
+  const inRun = spans("chat").filter(({ attributes }) => attributes["hookscope.run_id"] === "r");
+  expect(inRun).toMatchObject([{ attributes: { "gen_ai.usage.input_tokens": 7 } }]);
 });
 
 test("a gateway's timeout is not turned into an abort by the connection that it closed", async () => {

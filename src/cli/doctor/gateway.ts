@@ -81,7 +81,7 @@ export function gatewayReport({ sources, join }: GatewayStatus, nowMs: number): 
   if (join.byTraceparent > 0) lines.push(`Model calls matched with the proxy's by traceparent: ${join.byTraceparent}.`);
   if (join.byTime > 0) {
     lines.push(
-      `Model calls matched with the proxy's only by model and time: ${join.byTime}. Their traceparent was missing or had other ids, as it has while OpenClaw's own OTel exporter is on. Each counts once, but concurrent calls may swap request ids.`,
+      `Model calls matched with the proxy's by model and time, or by request id: ${join.byTime}. The match is exact when a request's traceparent has the ids in its hooks' ctx.trace, which OpenClaw's own OTel exporter prevents. Until then, similar concurrent calls may be taken for each other.`,
     );
   }
   return { lines, problems };

@@ -1,4 +1,5 @@
 import { LRUCache } from "lru-cache";
+import { DUPLICATE } from "../../telemetry/attributes.js";
 import type { EndedSpan } from "../../telemetry/spans.js";
 import type { ModelStats } from "./browser/view.js";
 import { contextRatioOf, durationMsOf, errorOf, modelOf, outcomeOf, text } from "./span-facts.js";
@@ -11,6 +12,7 @@ export class ModelHistory {
   readonly #models = new LRUCache<string, ModelStats>({ max: MAX_MODELS });
 
   add(span: EndedSpan): void {
+    if (span.attributes[DUPLICATE]) return;
     const outcome = outcomeOf(span);
     // The length of a call that was abandoned says nothing about the model.
     if (outcome === "incomplete" || outcome === "aborted") return;

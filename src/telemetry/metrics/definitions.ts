@@ -203,7 +203,7 @@ export const METRICS = {
   joinedCalls: health.counter(
     "hookscope_model_calls_joined_total",
     ["by"],
-    "Calls that both a gateway and the wire reported, matched by traceparent or by time.",
+    "Calls that both a gateway and the wire reported, matched by traceparent or, as time, by other evidence.",
   ),
   sourceContact: health.gauge(
     "hookscope_source_last_contact_timestamp_seconds",

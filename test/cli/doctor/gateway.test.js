@@ -33,5 +33,7 @@ test.each([
 
 test("it says when calls could be matched with the proxy's only by time", () => {
   expect(report([gateway(1)], { byTraceparent: 5, byTime: 0 }).lines.join()).not.toContain("model and time");
-  expect(report([gateway(1)], { byTraceparent: 0, byTime: 2 }).lines.at(-1)).toContain("only by model and time: 2");
+  expect(report([gateway(1)], { byTraceparent: 0, byTime: 2 }).lines.at(-1)).toContain(
+    "by model and time, or by request id: 2",
+  );
 });

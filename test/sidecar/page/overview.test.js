@@ -85,6 +85,15 @@ test("each model keeps its own latest calls, however busy another is", async () 
   expect(large.calls.slice(-2)).toMatchObject([{ durationMs: 100 }, { durationMs: 3, error: "529" }]);
 });
 
+test("a call that has a span in the proxy's trace and in the gateway's is plotted once", async () => {
+  const page = livePage();
+  const call = { model: "m", usage: { input: 50, output: 5 } };
+  await page.runtime.dispatch("model_call_ended", { ...call, callId: "w", via: "proxy", durationMs: 9 }, {});
+  await page.post([{ hook: "model_call_ended", event: { ...call, runId: "run-1", durationMs: 9 } }]);
+  page.runtime.telemetry.flush();
+  expect((await page.overview()).models.flatMap(({ calls }) => calls)).toHaveLength(1);
+});
+
 test("the sidecar's own start leaves the page empty", async () => {
   const { runtime, overview } = livePage();
   await runtime.dispatch("gateway_start", { port: 1 }, {});
