@@ -152,6 +152,8 @@ export class ModelCalls {
     attributes[RUN_ID] = report.runId;
     if (duplicate) attributes[DUPLICATE] = true;
     span.end(report.endAt, attributes, outcome === "error" ? errorTypeOfCall(fields) : undefined);
+    // The report is remembered for a partner that may yet come.
+    report.span?.keepIdsOnly();
     return span;
   }
 
