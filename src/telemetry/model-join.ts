@@ -13,6 +13,12 @@ class Side {
   /** Reports without a partner so far, oldest first. */
   readonly unmatched = new Set<Report>();
   readonly running = new Map<string | undefined, number>();
+
+  latestWith(callSpanId: string): Report | undefined {
+    let latest: Report | undefined;
+    for (const report of this.unmatched) if (report.callSpanId === callSpanId) latest = report;
+    return latest;
+  }
 }
 
 /** Counts a call once when both a gateway and the proxy or `fetch` wrapper report it. */
@@ -95,19 +101,25 @@ export class ModelJoin {
   }
 
   #partnerOf(report: Report, own: Side, other: Side): Report | undefined {
-    const distance = ({ endAt }: Report) => Math.abs(endAt - report.endAt);
-    let byId: Report | undefined;
-    let likest: { candidate: Report; score: number } | undefined;
+    const byId = report.callSpanId ? other.latestWith(report.callSpanId) : undefined;
+    const partner = byId ?? this.#likest(report, own, other);
+    if (partner) this.metrics.joinedCalls.at(byId ? "traceparent" : "time").add();
+    return partner;
+  }
+
+  /** The report with the most evidence, and of those the nearest. One whose own partner is still running is left to it. */
+  #likest(report: Report, own: Side, other: Side): Report | undefined {
+    if (other.running.has(report.callSpanId)) return undefined;
+    let best: { candidate: Report; score: number; distanceMs: number } | undefined;
     for (const candidate of other.unmatched) {
-      if (report.callSpanId && candidate.callSpanId === report.callSpanId) byId = candidate;
       const score = report.fields.via ? likeness(candidate, report) : likeness(report, candidate);
-      if (score === 0 || own.running.has(candidate.callSpanId) || other.running.has(report.callSpanId)) continue;
-      if (!likest || (score - likest.score || distance(likest.candidate) - distance(candidate)) > 0) {
-        likest = { candidate, score };
+      if (score === 0 || own.running.has(candidate.callSpanId)) continue;
+      const distanceMs = Math.abs(candidate.endAt - report.endAt);
+      if (!best || score > best.score || (score === best.score && distanceMs < best.distanceMs)) {
+        best = { candidate, score, distanceMs };
       }
     }
-    if (byId ?? likest) this.metrics.joinedCalls.at(byId ? "traceparent" : "time").add();
-    return byId ?? likest?.candidate;
+    return best?.candidate;
   }
 
   #merge(report: Report, partner: Report): void {
